@@ -242,8 +242,14 @@ bool CpuSystem::confirm_regular() {
   log_(LogLevel::debug,
        "refinement corrects by {:.1e}, and the scaled condition is at least {:.1e}",
        probe.correction, condition);
+  const bool is_regular =
+      converges && (condition < limit || numbers_->condition_estimate(false) < limit);
+  // Factors that have grown can solve one system well, and yet give a huge estimate.
+  if (converges && !is_regular && escalate("the condition seems too large")) {
+    return false;
+  }
   is_confirmed_ = true;
-  if (converges && (condition < limit || numbers_->condition_estimate(false) < limit)) {
+  if (is_regular) {
     return true;
   }
   const Index inside = pattern_->size() - reordering_->schur_size;

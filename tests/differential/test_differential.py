@@ -55,6 +55,12 @@ def test_a_planted_fault_is_found_and_can_be_replayed(capsys, operation, fault, 
     assert run.main(["--replay", case]) == 0
 
 
+def test_a_regular_matrix_whose_unpivoted_factors_grow_is_solved():
+    case = "sparse_solver:values=3,b.dtype=2,order0=223,reordering_algorithm=3,"
+    case += "matching_algorithm=2,pivot_type=3,shuffled=1,pattern=1"
+    assert run.main(["--replay", case]) == 0
+
+
 def test_shrinking_ends_at_the_least_choices_that_fail():
     def fails(numbers):
         return numbers if numbers["rows"] >= 37 and numbers["dtype"] != 0 else None

@@ -29,8 +29,15 @@ def check(case):
         taps, samples = zip(*ordered, strict=True)
         if choices.chance("swapped", 0.2):
             samples, taps = taps, samples
+
+    def full_size():
+        return math.prod(n + m - 1 for n, m in zip(samples, taps, strict=True))
+
     # The lengths of the two operands peak on different axes, so the result can be far larger.
-    full = math.prod(n + m - 1 for n, m in zip(samples, taps, strict=True))
+    while full_size() > 100 * budget:
+        samples = [math.ceil(n / 2) for n in samples]
+        taps = [math.ceil(m / 2) for m in taps]
+    full = full_size()
     batch = choices.extents("batch", rank - count, budget / full)
 
     def shape_of(name, lengths):
