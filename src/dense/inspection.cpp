@@ -39,15 +39,18 @@ class Inspector {
     if (factored_.pivot_size(weakest_) == 0) {
       return std::numeric_limits<double>::infinity();
     }
-    if (!factored_.is_finite()) {
+    // Its vectors have no zeros at first, so a finite norm shows that the factors are finite.
+    const double norm = scaled_norm(false);
+    if (!std::isfinite(norm) && !factored_.is_finite()) {
       return std::numeric_limits<double>::quiet_NaN();
     }
-    const double product = scaled_norm(false) * scaled_norm(true);
+    const double product = norm * scaled_norm(true);
     return std::isnan(product) ? std::numeric_limits<double>::infinity() : product;
   }
 
   std::optional<Verdict> find_fault() {
-    if (!factored_.is_finite()) {
+    const double as_given = condition();
+    if (!std::isfinite(as_given) && !factored_.is_finite()) {
       return Verdict{Outcome::bad_values, why_not_finite()};
     }
     const bool is_square = form_.method != SolverMethod::qr;
@@ -62,7 +65,6 @@ class Inspector {
     // The rounding errors of a reflector grow with its length.
     const double limit =
         1 / (std::numeric_limits<Real<T>>::epsilon() * (is_square ? 1 : std::sqrt(form_.rows)));
-    const double as_given = condition();
     if (as_given < limit || (is_square ? scales_below(limit) : columns_scale_below(limit))) {
       return std::nullopt;
     }
@@ -144,8 +146,11 @@ class Inspector {
     }
     factored_.order_as_columns(x_.data());
     std::ranges::transform(x_, column_sizes_.begin(), [](T size) { return std::real(size); });
-    constexpr int steps = 3;
-    for (int step = 0; step < steps; ++step) {
+    constexpr int most_steps = 16;
+    // The bound can rest for a step or two before it falls again.
+    constexpr int patience = 3;
+    double lowest = std::numeric_limits<double>::infinity();
+    for (int step = 0, idle = 0; step < most_steps; ++step) {
       std::ranges::transform(column_sizes_, x_.begin(), [](Real<T> size) { return 1 / size; });
       factored_.multiply_sizes(x_.data());
       std::ranges::transform(x_, row_sizes_.begin(), [](T size) { return std::real(size); });
@@ -156,6 +161,11 @@ class Inspector {
       if (scaled < limit) {
         return true;
       }
+      idle = scaled < lowest / 2 ? 0 : idle + 1;
+      if (idle == patience) {
+        break;
+      }
+      lowest = std::min(lowest, scaled);
       const std::vector<Real<T>> growth = measure(true);
       const Real<T> middle = std::sqrt(*std::ranges::max_element(growth));
       for (int column = 0; column < form_.columns; ++column) {

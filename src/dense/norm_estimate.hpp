@@ -31,12 +31,16 @@ double estimate_norm(T* x, std::int64_t size, core::FunctionRef<void(Transpose)>
   std::fill_n(x, size, 1 / length);
   double estimate = norm_of_image();
   constexpr int max_steps = 4;
+  const T* last = nullptr;
   for (int step = 0; step < max_steps; ++step) {
     std::transform(x, x + size, x,
                    [](T value) { return value == T() ? T{1} : value / std::abs(value); });
     apply(Transpose::conjugate);
     T* steepest =
         std::ranges::max_element(x, x + size, {}, [](T value) { return std::abs(value); });
+    if (std::exchange(last, steepest) == steepest) {
+      break;
+    }
     std::fill_n(x, size, T());
     *steepest = 1;
     const double before = std::exchange(estimate, worse_of(norm_of_image(), estimate));

@@ -198,6 +198,8 @@ def test_scaling_changes_no_verdict(dtype, decades, engine):
     assert failures(banded * scales, "general") == 0
     for kind in ("definite", "symmetric"):
         assert failures(banded * scales * adjoint(scales), kind) == 0
+    more = 2.0 ** (3.3 * np.random.default_rng(1).uniform(-decades, decades, (6000, 1, 40))).round()
+    assert failures(banded * more * adjoint(more), "symmetric") == 0
     left, right = random.integers(-9, 10, (2, 3000, 5, 4))
     scales = scales.reshape(-1, 5, 1)[:2400].repeat(2, axis=0)[:3000]
     assert failures(left @ adjoint(right) * scales, "general") == 3000
@@ -486,3 +488,16 @@ def test_bad_input_is_named(a, b, keywords, error, message):
 def test_a_list_of_no_qualifier_means_a_general_matrix():
     a = np.array([[2.0, 1], [0, 4]])
     assert direct_solver(a, np.array([4.0, 8]), qualifiers=[None]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_member_that_is_not_definite_does_not_spoil_the_rest(device, order):
+    a = with_condition((9,), order, "float32", 10, "definite")
+    b = random_array((9, order, 1), "float32")
+    a[4, -2, -2] = -1
+    settings = {"qualifiers": QUALIFIERS["definite"], "execution": device, "return_report": True}
+    x, report = direct_solver(a, b, options=LENIENT, **settings)
+    assert list(report.failures) == [4]
+    assert f"pivot {order - 2}, from 0, is not a positive" in report.statuses[4].message
+    assert np.isnan(x[4]).all()
+    assert np.delete(backward_errors(a, np.nan_to_num(x, nan=1), b), 4).max() < 1e-6
