@@ -1,7 +1,9 @@
 #include "dense/cpu/algebra.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -21,6 +23,12 @@ constexpr std::int64_t parts_of = has_parts<T> ? 2 : 1;
 template <class T>
 Block<Real<T>> in_parts(Block<T> block) {
   return {reinterpret_cast<Real<T>*>(block.data), block.pitch, block.is_row_major};
+}
+
+/// Where run `number` of `runs` starts. No run is so short that `Trsm` would sum it otherwise.
+int start_of_run(int count, int number, int runs) {
+  const std::int64_t granules = count / run_granule;
+  return number == runs ? count : static_cast<int>(granules * number / runs) * run_granule;
 }
 
 }  // namespace
@@ -66,20 +74,36 @@ template <class T>
 void Algebra<T>::multiply(const Triangle& triangle, T* x) const {
   const int order = triangle.order;
   conjugate<T>({x, order}, order, triangle.conjugates ? 1 : 0);
-  for (int step = 0; step < order; ++step) {
+  constexpr int lines = 8;
+  for (int done = 0; done < order; done += lines) {
     // Each element is used before it is replaced.
-    const int own = triangle.is_lower == triangle.transposes ? step : order - 1 - step;
-    const int first = triangle.is_lower ? own + 1 : 0;
-    const int count = triangle.is_lower ? order - first : own;
-    const T* column = triangle.a.from(first, own).data;
-    const T negated = -x[own];
-    T sum = triangle.has_unit_diagonal ? negated : times(negated, triangle.a(own, own));
-    if (triangle.transposes) {
-      vectors.subtract_dots(&sum, column, 0, x + first, count, 1);
-    } else {
-      vectors.subtract_columns(x + first, x + first, column, 0, &negated, count, 1);
+    const int count = std::min(lines, order - done);
+    const int first = triangle.is_lower == triangle.transposes ? done : order - done - count;
+    const Columns<T> corner = triangle.a.from(first, first);
+    std::array<T, lines> negated;
+    std::array<T, lines> sums;
+    for (int line = 0; line < count; ++line) {
+      negated[line] = -x[first + line];
+      sums[line] =
+          triangle.has_unit_diagonal ? negated[line] : times(negated[line], corner(line, line));
     }
-    x[own] = -sum;
+    for (int column = 0; column < count; ++column) {
+      const int last = triangle.is_lower ? count : column;
+      for (int row = triangle.is_lower ? column + 1 : 0; row < last; ++row) {
+        sums[triangle.transposes ? column : row] +=
+            times(corner(row, column), negated[triangle.transposes ? row : column]);
+      }
+    }
+    const int beside = triangle.is_lower ? first + count : 0;
+    const int length = triangle.is_lower ? order - beside : first;
+    const T* strip = triangle.a.from(beside, first).data;
+    if (triangle.transposes) {
+      vectors.subtract_dots(sums.data(), strip, corner.pitch, x + beside, length, count);
+    } else {
+      vectors.subtract_columns(x + beside, x + beside, strip, corner.pitch, negated.data(), length,
+                               count);
+    }
+    std::transform(sums.begin(), sums.begin() + count, x + first, std::negate());
   }
   conjugate<T>({x, order}, order, triangle.conjugates ? 1 : 0);
 }
@@ -129,11 +153,6 @@ void Crew<T>::share_behind(core::FunctionRef<void(const Crew&)> ahead, int count
       }
     }
   });
-}
-
-int start_of_run(int count, int number, int runs) {
-  const std::int64_t granules = count / run_granule;
-  return number == runs ? count : static_cast<int>(granules * number / runs) * run_granule;
 }
 
 template <class T>

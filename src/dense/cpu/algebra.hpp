@@ -93,9 +93,6 @@ struct Crew {
                     core::FunctionRef<void(int first, int length, const Crew&)> run) const;
 };
 
-/// Where run `number` of `runs` starts. No run is so short that `Trsm` would sum it otherwise.
-int start_of_run(int count, int number, int runs);
-
 /// Exchanges rows as the `pivots` from `first` to below `last` say, or undoes that.
 template <class T>
 void swap_rows(Columns<T> a, int columns, const int* pivots, int first, int last,

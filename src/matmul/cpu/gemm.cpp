@@ -24,6 +24,9 @@ constexpr std::int64_t lines_together = 16;
 /// Dot products read this much of a dense row of `a` at once, for the hardware's prefetcher.
 constexpr std::int64_t dot_depth = 4096;
 
+/// Rows of `a` that are converted once for all the blocks of a wide task.
+constexpr std::int64_t most_kept_rows = 8 * band_rows;
+
 /// After the packed block, the scratch holds a band of `a`, rows of `b`, and a spare area.
 constexpr std::int64_t band_size = band_rows * band_pitch;
 constexpr std::int64_t rows_size = lines_together * max_block_width;
@@ -247,6 +250,54 @@ void Gemm<T>::run(const Task& task, std::byte* scratch, Finish finish) const {
       if (first + depth == task.depth) {
         finish(row, rows);
       }
+    }
+  }
+}
+
+template <class T>
+std::size_t Gemm<T>::wide_scratch_bytes() const {
+  return scratch_bytes() + most_kept_rows * band_pitch * sizeof(T);
+}
+
+template <class T>
+void Gemm<T>::run_blocks(const Task& task, std::byte* scratch) const {
+  Task block = task;
+  for (std::int64_t first = 0; first < task.columns; first += block_columns()) {
+    block.b = b_.at(task.b, 0, first);
+    block.columns = std::min(block_columns(), task.columns - first);
+    block.sums = task.sums + first * parts_;
+    run(block, scratch, [](std::int64_t /*first_row*/, std::int64_t /*rows*/) {});
+  }
+}
+
+template <class T>
+void Gemm<T>::run_wide(const Task& task, std::byte* scratch) const {
+  // Each block would convert `a` again. To keep it means to pack `b` for each group of its rows.
+  const bool keeps_rows = !a_.is_dense() && task.columns > block_columns() &&
+                          (task.rows <= most_kept_rows || 2 * block_columns() <= most_kept_rows);
+  if (!keeps_rows || task.rows == 0) {
+    run_blocks(task, scratch);
+    return;
+  }
+  T* kept = reinterpret_cast<T*>(scratch + scratch_bytes());
+  const DType native = core::arithmetic_type(std::is_same_v<T, double>, parts_ == 2);
+  const Gemm of_kept({native, band_pitch / parts_, 1}, b_.format, parts_ == 2);
+  const std::int64_t rows = core::round_up<std::int64_t>(
+      core::ceil_div(task.rows, core::ceil_div(task.rows, most_kept_rows)), tile_rows);
+  const std::int64_t step = depth_step(task);
+  Task part = task;
+  part.a = reinterpret_cast<const std::byte*>(kept);
+  for (std::int64_t first = 0; first < task.depth; first += step) {
+    part.b = b_.at(task.b, first, 0);
+    part.depth = std::min(step, task.depth - first);
+    for (std::int64_t row = 0; row < task.rows; row += rows) {
+      part.rows = std::min(rows, task.rows - row);
+      part.sums = task.sums + row * task.pitch;
+      for (std::int64_t band = 0; band < part.rows; band += band_rows) {
+        read(a_, a_.at(task.a, row + band, first), std::min(band_rows, part.rows - band),
+             part.depth, kept + band * band_pitch, band_pitch, reinterpret_cast<T*>(scratch));
+      }
+      of_kept.run_blocks(part, scratch);
     }
   }
 }

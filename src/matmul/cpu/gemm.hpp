@@ -63,6 +63,10 @@ class Gemm {
   /// `scratch` is aligned to 64.
   void run(const Task& task, std::byte* scratch, Finish finish) const;
 
+  /// Likewise for a task that adds, has the general shape, and has any number of columns.
+  std::size_t wide_scratch_bytes() const;
+  void run_wide(const Task& task, std::byte* scratch) const;
+
  private:
   /// Reads blocks of an operand as dense rows.
   struct Reader {
@@ -98,6 +102,7 @@ class Gemm {
   void multiply_columns(TileTask<T>& tile, std::int64_t rows, std::int64_t width,
                         const Panels& columns) const;
   std::int64_t depth_step(const Task& task) const;
+  void run_blocks(const Task& task, std::byte* scratch) const;
 
   const Kernels<T>& kernels_;
   std::int64_t parts_;

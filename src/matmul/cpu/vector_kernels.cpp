@@ -175,23 +175,49 @@ struct ComplexKernels {
     }
   }
 
+  /// For so many vectors of rows, from the pointers on.
+  template <int together>
+  static HWY_INLINE void subtract_from_vectors(T* out, const T* in, const T* a, std::int64_t pitch,
+                                               const T* x, int columns) {
+    std::array<hn::Vec<Tag<Real>>, together> by_real;
+    std::array<hn::Vec<Tag<Real>>, together> by_imaginary;
+#pragma GCC unroll 4
+    for (std::ptrdiff_t part = 0; part < together; ++part) {
+      by_real[part] = load(in + part * per_vector);
+      by_imaginary[part] = hn::Zero(tag);
+    }
+    for (int column = 0; column < columns; ++column) {
+#pragma GCC unroll 4
+      for (std::ptrdiff_t part = 0; part < together; ++part) {
+        const auto values = load(a + column * pitch + part * per_vector);
+        by_real[part] = hn::NegMulAdd(values, hn::Set(tag, x[column].real()), by_real[part]);
+        by_imaginary[part] = hn::MulAdd(values, hn::Set(tag, x[column].imag()), by_imaginary[part]);
+      }
+    }
+    const auto signs = hn::OddEven(hn::Set(tag, 1), hn::Set(tag, -1));
+#pragma GCC unroll 4
+    for (std::ptrdiff_t part = 0; part < together; ++part) {
+      hn::StoreU(hn::NegMulAdd(swap_parts(by_imaginary[part]), signs, by_real[part]), tag,
+                 reinterpret_cast<Real*>(out + part * per_vector));
+    }
+  }
+
   static void subtract_columns(T* out, const T* in, const T* a, std::int64_t pitch, const T* x,
                                int rows, int columns) {
     constexpr int streams = 8;
+    constexpr int together = 4;
     const int whole = whole_rows(rows);
-    const auto signs = hn::OddEven(hn::Set(tag, 1), hn::Set(tag, -1));
     for (int first = 0; first == 0 || first < columns; first += streams, in = out) {
       const int last = std::min(first + streams, columns);
-      for (int row = 0; row < whole; row += per_vector) {
-        auto by_real = load(in + row);
-        auto by_imaginary = hn::Zero(tag);
-        for (int column = first; column < last; ++column) {
-          const auto values = load(a + column * pitch + row);
-          by_real = hn::NegMulAdd(values, hn::Set(tag, x[column].real()), by_real);
-          by_imaginary = hn::MulAdd(values, hn::Set(tag, x[column].imag()), by_imaginary);
+      for (int row = 0; row < whole;) {
+        const T* own = a + first * pitch + row;
+        if (row + together * per_vector <= whole) {
+          subtract_from_vectors<together>(out + row, in + row, own, pitch, x + first, last - first);
+          row += together * per_vector;
+        } else {
+          subtract_from_vectors<1>(out + row, in + row, own, pitch, x + first, last - first);
+          row += per_vector;
         }
-        hn::StoreU(hn::NegMulAdd(swap_parts(by_imaginary), signs, by_real), tag,
-                   reinterpret_cast<Real*>(out + row));
       }
       for (int row = whole; row < rows; ++row) {
         T sum = in[row];
@@ -203,24 +229,42 @@ struct ComplexKernels {
     }
   }
 
-  static void subtract_dots(T* y, const T* a, std::int64_t pitch, const T* x, int rows,
-                            int columns) {
+  template <int columns>
+  static HWY_INLINE void subtract_few_dots(T* y, const T* a, std::int64_t pitch, const T* x,
+                                           int rows) {
     const int whole = whole_rows(rows);
-    const auto signs = hn::OddEven(hn::Set(tag, -1), hn::Set(tag, 1));
-    for (int column = 0; column < columns; ++column) {
-      const T* own = a + column * pitch;
-      auto alike = hn::Zero(tag);
-      auto crossed = hn::Zero(tag);
-      for (int row = 0; row < whole; row += per_vector) {
-        alike = hn::MulAdd(load(own + row), load(x + row), alike);
-        crossed = hn::MulAdd(load(own + row), swap_parts(load(x + row)), crossed);
+    std::array<hn::Vec<Tag<Real>>, columns> alike;
+    alike.fill(hn::Zero(tag));
+    auto crossed = alike;
+    for (int row = 0; row < whole; row += per_vector) {
+#pragma GCC unroll 4
+      for (int column = 0; column < columns; ++column) {
+        const auto values = load(a + column * pitch + row);
+        alike[column] = hn::MulAdd(values, load(x + row), alike[column]);
+        crossed[column] = hn::MulAdd(values, swap_parts(load(x + row)), crossed[column]);
       }
-      T sum(hn::GetLane(hn::SumOfLanes(tag, hn::Mul(alike, signs))),
-            hn::GetLane(hn::SumOfLanes(tag, crossed)));
+    }
+    const auto signs = hn::OddEven(hn::Set(tag, -1), hn::Set(tag, 1));
+#pragma GCC unroll 4
+    for (int column = 0; column < columns; ++column) {
+      T sum(hn::GetLane(hn::SumOfLanes(tag, hn::Mul(alike[column], signs))),
+            hn::GetLane(hn::SumOfLanes(tag, crossed[column])));
       for (int row = whole; row < rows; ++row) {
-        sum += times(own[row], x[row]);
+        sum += times(a[column * pitch + row], x[row]);
       }
       y[column] -= sum;
+    }
+  }
+
+  static void subtract_dots(T* y, const T* a, std::int64_t pitch, const T* x, int rows,
+                            int columns) {
+    constexpr int together = 4;
+    int column = 0;
+    for (; column + together <= columns; column += together) {
+      subtract_few_dots<together>(y + column, a + column * pitch, pitch, x, rows);
+    }
+    for (; column < columns; ++column) {
+      subtract_few_dots<1>(y + column, a + column * pitch, pitch, x, rows);
     }
   }
 

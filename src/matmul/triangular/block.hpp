@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <type_traits>
@@ -42,7 +41,7 @@ Gemm<T> gemm_for(const Block<const T>& a, const Block<const T>& b, std::int64_t 
 template <class T>
 std::size_t product_scratch_bytes(std::int64_t parts) {
   const Block<const T> by_columns{nullptr, 2, false};
-  return gemm_for(by_columns, by_columns, parts).scratch_bytes();
+  return gemm_for(by_columns, by_columns, parts).wide_scratch_bytes();
 }
 
 /// c += alpha * a * b, where c has `rows` by `columns` elements.
@@ -55,19 +54,17 @@ void add_product(const Block<T>& c, const Block<const T>& a, const Block<const T
                 scratch);
     return;
   }
-  const Gemm<T> gemm = gemm_for(a, b, parts);
-  for (std::int64_t first = 0; first < columns; first += gemm.block_columns()) {
-    gemm.run({.a = reinterpret_cast<const std::byte*>(a.data),
-              .b = reinterpret_cast<const std::byte*>(b.from(0, first, parts).data),
-              .rows = rows,
-              .columns = std::min(gemm.block_columns(), columns - first),
-              .depth = depth,
-              .alpha = alpha,
-              .sums = c.from(0, first, parts).data,
-              .pitch = c.pitch * parts,
-              .adds = true},
-             scratch, [](std::int64_t /*first_row*/, std::int64_t /*rows*/) {});
-  }
+  gemm_for(a, b, parts)
+      .run_wide({.a = reinterpret_cast<const std::byte*>(a.data),
+                 .b = reinterpret_cast<const std::byte*>(b.data),
+                 .rows = rows,
+                 .columns = columns,
+                 .depth = depth,
+                 .alpha = alpha,
+                 .sums = c.data,
+                 .pitch = c.pitch * parts,
+                 .adds = true},
+                scratch);
 }
 
 }  // namespace planum::linalg::cpu

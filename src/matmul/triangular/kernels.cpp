@@ -80,49 +80,6 @@ struct Routines : Panels<T, parts> {
     return {values[index * parts], parts == 2 ? values[index * parts + parts - 1] : 0};
   }
 
-  static HWY_INLINE void add_scaled(T* HWY_RESTRICT to, const T* HWY_RESTRICT from,
-                                    std::int64_t count, std::complex<T> factor) {
-    for (std::int64_t index = 0; index < count * parts; index += parts) {
-      if constexpr (parts == 1) {
-        to[index] += factor.real() * from[index];
-      } else {
-        to[index] += factor.real() * from[index] - factor.imag() * from[index + 1];
-        to[index + 1] += factor.real() * from[index + 1] + factor.imag() * from[index];
-      }
-    }
-  }
-
-  static std::complex<T> dot(const T* a, const T* x, std::int64_t count) {
-    constexpr Tag<T> tag;
-    std::complex<T> sum = 0;
-    std::int64_t done = 0;
-    if constexpr (lanes >= parts) {
-      constexpr std::int64_t step = 2 * lanes / parts;
-      std::array straight = {hn::Zero(tag), hn::Zero(tag)};
-      std::array crossed = straight;
-      for (; done + step <= count; done += step) {
-        for (int half = 0; half < 2; ++half) {
-          const auto left = hn::LoadU(tag, a + done * parts + half * lanes);
-          const auto right = hn::LoadU(tag, x + done * parts + half * lanes);
-          straight[half] = hn::MulAdd(left, right, straight[half]);
-          if constexpr (parts == 2) {
-            crossed[half] = hn::MulAdd(left, hn::Reverse2(tag, right), crossed[half]);
-          }
-        }
-      }
-      auto real = hn::Add(straight[0], straight[1]);
-      if constexpr (parts == 2) {
-        real = hn::OddEven(hn::Neg(real), real);
-        sum.imag(hn::GetLane(hn::SumOfLanes(tag, hn::Add(crossed[0], crossed[1]))));
-      }
-      sum.real(hn::GetLane(hn::SumOfLanes(tag, real)));
-    }
-    for (; done < count; ++done) {
-      sum += times(element(a, done), element(x, done));
-    }
-    return sum;
-  }
-
   static HWY_INLINE std::complex<T> times(std::complex<T> a, std::complex<T> b) {
     if constexpr (parts == 1) {
       return a.real() * b.real();
@@ -134,27 +91,6 @@ struct Routines : Panels<T, parts> {
     values[index * parts] = value.real();
     if constexpr (parts == 2) {
       values[index * parts + 1] = value.imag();
-    }
-  }
-
-  /// Reads `a` along its dense lines.
-  static void solve_vector(const PanelSolve<T>& task) {
-    T* x = task.panel;
-    for (std::int64_t done = 0; done < task.order; ++done) {
-      const std::int64_t own = task.is_lower ? done : task.order - 1 - done;
-      const bool is_before = task.is_lower == task.a.is_row_major;
-      const std::int64_t first = is_before ? 0 : own + 1;
-      const std::int64_t count = is_before ? own : task.order - first;
-      const T* line = task.a.data + (own * task.a.pitch + first) * parts;
-      std::complex<T> value = element(x, own);
-      if (task.a.is_row_major) {
-        value -= dot(line, x + first * parts, count);
-      }
-      value = times(value, element(task.reciprocals, own));
-      set(x, own, value);
-      if (!task.a.is_row_major) {
-        add_scaled(x + first * parts, line, count, -value);
-      }
     }
   }
 
@@ -221,8 +157,8 @@ struct Routines : Panels<T, parts> {
     }
   }
 
-  static constexpr TriangularKernels<T> kernels = {width,        Base::gather, Base::scatter, solve,
-                                                   solve_vector, update,       scale};
+  static constexpr TriangularKernels<T> kernels = {width, Base::gather, Base::scatter,
+                                                   solve, update,       scale};
 };
 
 }  // namespace planum::linalg::cpu::HWY_NAMESPACE::triangular

@@ -48,8 +48,6 @@ struct TriangularKernels {
   void (*gather)(const Block<const T>& from, std::int64_t rows, std::int64_t columns, T* panel);
   void (*scatter)(const T* panel, std::int64_t rows, std::int64_t columns, const Block<T>& to);
   void (*solve)(const PanelSolve<T>&);
-  /// The same for one dense vector in place of the panel.
-  void (*solve_vector)(const PanelSolve<T>&);
   void (*update)(const PanelUpdate<T>&);
   /// Multiplies dense elements, or their conjugates. A factor of zero does not read them.
   void (*scale)(T* values, std::int64_t count, std::complex<T> factor, bool conjugates);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/numbers.hpp"
+#include "matmul/cpu/vector_kernels.hpp"
 
 namespace planum::linalg::cpu {
 namespace {
@@ -23,6 +24,42 @@ std::complex<T> reciprocal_of(T re, T im) {
   const T ratio = is_flat ? im / re : re / im;
   const T scale = 1 / (is_flat ? re + im * ratio : im + re * ratio);
   return is_flat ? std::complex(scale, -ratio * scale) : std::complex(ratio * scale, -scale);
+}
+
+/// Solves for one dense vector in place of the panel. It reads several dense lines of the triangle
+/// at a time, which one core needs to draw on all of its bandwidth.
+template <class Element, class T>
+void solve_vector(const PanelSolve<T>& task) {
+  constexpr std::int64_t lines = 8;
+  const VectorKernels<Element>& vectors = VectorKernels<Element>::best();
+  const Block<const Element> a{reinterpret_cast<const Element*>(task.a.data), task.a.pitch,
+                               task.a.is_row_major};
+  const auto* reciprocals = reinterpret_cast<const Element*>(task.reciprocals);
+  auto* x = reinterpret_cast<Element*>(task.panel);
+  for (std::int64_t done = 0; done < task.order; done += lines) {
+    const auto count = static_cast<int>(std::min(lines, task.order - done));
+    const std::int64_t first = task.is_lower ? done : task.order - done - count;
+    const std::int64_t beside = task.is_lower == a.is_row_major ? 0 : first + count;
+    const auto length = static_cast<int>(a.is_row_major ? done : task.order - done - count);
+    const Element* strip = a.data + first * a.pitch + beside;
+    if (a.is_row_major && length > 0) {
+      vectors.subtract_dots(x + first, strip, a.pitch, x + beside, length, count);
+    }
+    const auto index_of = [&](int step) {
+      return first + (task.is_lower ? step : count - 1 - step);
+    };
+    for (int step = 0; step < count; ++step) {
+      const std::int64_t row = index_of(step);
+      Element value = x[row];
+      for (int before = 0; before < step; ++before) {
+        value -= times(*a.from(row, index_of(before), 1).data, x[index_of(before)]);
+      }
+      x[row] = times(value, reciprocals[row]);
+    }
+    if (!a.is_row_major && length > 0) {
+      vectors.subtract_columns(x + beside, x + beside, strip, a.pitch, x + first, length, count);
+    }
+  }
 }
 
 }  // namespace
@@ -94,8 +131,9 @@ void Trsm<T>::solve_vectors(const Task& task, T* scratch) const {
   for (std::int64_t column = 0; column < task.columns; ++column) {
     T* x = task.x.from(0, column, parts_).data;
     move(x, step, scratch, 1);
-    kernels_.solve_vector(
-        {task.a, reciprocals, task.order, task.is_lower, step == 1 ? x : scratch, 1});
+    (parts_ == 1 ? solve_vector<T, T>
+                 : solve_vector<std::complex<T>, T>)({task.a, reciprocals, task.order,
+                                                      task.is_lower, step == 1 ? x : scratch, 1});
     move(scratch, 1, x, step);
   }
 }
