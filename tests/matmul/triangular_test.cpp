@@ -178,6 +178,15 @@ TEST_P(Triangular, TakesEachDtypeInEachOrder) {
   }
 }
 
+TEST_P(Triangular, TakesBatchesAroundTheTinySizes) {
+  for (int variant = 0; variant < 16; ++variant) {
+    const DType dtype = dtypes[(variant + variant / 4) % 4];
+    check_dense(dtype, {37}, 15 + variant % 3, 9, variant);
+    check_dense(dtype, {2}, 32, 64, variant);
+    check_dense(dtype, {2}, 33, 2, variant);
+  }
+}
+
 TEST_P(Triangular, TakesEachSizeOnEachInstructionSet) {
   const auto check_sizes = [&] {
     for (int round = 0; round < 64; ++round) {
@@ -228,7 +237,7 @@ TEST_P(Triangular, CopiesNothingThatHasDenseLines) {
   const View b = array(float32, {3, 4, 6, 5});
   for (const std::string& plan :
        {check({factor(column_major(float32, {3, 1, 6, 6}), {}), b}, b, {}),
-        check({array(float32, {4, 6, 5}), array(float32, {3, 4, 6, 6})}, RankUpdateOptions{})}) {
+        check({array(float32, {4, 6, 65}), array(float32, {3, 4, 6, 6})}, RankUpdateOptions{})}) {
     EXPECT_EQ(plan.find("copied"), std::string::npos) << plan;
     EXPECT_EQ(plan.find("pointer arrays") != std::string::npos, device().is_cuda()) << plan;
   }

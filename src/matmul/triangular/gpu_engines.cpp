@@ -2,22 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <limits>
 #include <optional>
 
-#include "core/dtypes.hpp"
 #include "core/numbers.hpp"
 #include "cuda/cublas.hpp"
 #include "cuda/jit.hpp"
 #include "matmul/cuda/pointer_arrays.hpp"
 #include "matmul/triangular/in_place.hpp"
+#include "matmul/triangular/merge_kernel.cuh"
 
 namespace planum::linalg {
 namespace {
-
-constexpr int merge_threads = 256;
 
 /// Whether a batch is better done by one call than by a call for each matrix.
 bool is_done_at_once(std::int64_t batch, std::int64_t order) {
@@ -102,7 +101,7 @@ class GpuSolve final : public CublasExecutable {
 
 /// cuBLAS has no batched update, so small matrices get whole products, of which a kernel takes one
 /// triangle. That kernel alone serves an `a` without columns, and an alpha of 0, for which cuBLAS
-/// would read `a`.
+/// would read `a`. For tiny matrices it forms the products too.
 class GpuUpdate final : public CublasExecutable {
  public:
   explicit GpuUpdate(const TriangularProblem& problem)
@@ -116,29 +115,56 @@ class GpuUpdate final : public CublasExecutable {
               .c = {c.dtype(), c_layout.leading_dimension},
               .is_lower = problem.is_lower != c_layout.is_transposed,
               .is_hermitian = problem.is_hermitian};
-    if (shape_.k > 0 && is_done_at_once(batch().count(), shape_.n) &&
-        suits_pointer_arrays(a, {.k = shape_.k}, c.dtype())) {
+    constexpr std::int64_t tiny_order = 32;
+    constexpr std::int64_t tiny_depth = 64;
+    if (shape_.k > 0 && batch().count() > 1 && shape_.n <= tiny_order && shape_.k <= tiny_depth) {
+      const std::size_t each =
+          staged_factor_size(static_cast<int>(shape_.n), static_cast<int>(shape_.k)) *
+          itemsize(c.dtype());
+      constexpr std::size_t block_bytes = 12 << 10;
+      per_block_ =
+          std::clamp<std::int64_t>(static_cast<std::int64_t>(block_bytes / each), 1,
+                                   core::ceil_div<std::int64_t>(4096, shape_.n * shape_.n));
+      staged_bytes_ = per_block_ * each;
+    } else if (shape_.k > 0 && is_done_at_once(batch().count(), shape_.n) &&
+               suits_pointer_arrays(a, {.k = shape_.k}, c.dtype())) {
       const ArraySpec sums(c.dtype(), c.shape());
       scratch_.add(pointers_.emplace(gpu_, std::vector{a, sums}).bytes());
       sums_offset_ = scratch_.add(sums.size() * itemsize(c.dtype()));
     }
-    const core::Loops loops = matrix_loops({c});
-    module_ = cuda::jit_module(gpu_, merge_kernel_source(c.dtype(), loops.axes().size()));
+    module_ = cuda::jit_module(gpu_, merge_kernel_source(c.dtype(), batch().axes().size()));
     merge_ = module_->kernel("merge");
-    words_ = {0,
-              0,
-              0,
-              0,
-              c.size(),
-              shape_.n,
-              c_layout.leading_dimension,
-              shape_.is_lower ? 1 : 0,
-              shape_.is_hermitian ? 1 : 0};
-    cuda::append_loops(words_, loops, true);
+    update_ = module_->kernel("update");
+    words_.resize(words_of_a_run);
+    words_.insert(words_.end(),
+                  {batch().count(), shape_.n, c_layout.leading_dimension, shape_.is_lower ? 1 : 0,
+                   shape_.is_hermitian ? 1 : 0, shape_.k, a_layout.leading_dimension,
+                   a_layout.is_transposed ? 1 : 0, per_block_});
+    cuda::append_loops(words_, batch(), true);
   }
 
  private:
+  /// The two arrays, alpha and beta.
+  static constexpr int words_of_a_run = 6;
+
+  void launch(const cuda::Kernel& kernel, const cuda::LaunchShape& shape, const void* source,
+              const Work& work) {
+    const auto bits = [](double part) { return std::bit_cast<std::int64_t>(part); };
+    const std::array<std::int64_t, words_of_a_run> own = {
+        reinterpret_cast<std::int64_t>(work.result),
+        reinterpret_cast<std::int64_t>(source),
+        bits(work.alpha.real()),
+        bits(work.alpha.imag()),
+        bits(work.beta.real()),
+        bits(work.beta.imag())};
+    std::ranges::copy(own, words_.begin());
+    kernel.launch(shape, words_.data(), work.stream);
+  }
+
   std::string method() const override {
+    if (per_block_ > 0) {
+      return fmt::format("one kernel, with {} matrices to a block", per_block_);
+    }
     if (pointers_ || shape_.k == 0) {
       return pointers_ ? "products through pointer arrays, and a pass for the triangle"
                        : "a pass for the triangle";
@@ -147,6 +173,11 @@ class GpuUpdate final : public CublasExecutable {
   }
 
   void compute(const Work& work) override {
+    if (per_block_ > 0 && work.alpha != 0.0) {
+      launch(*update_, {core::ceil_div(batch().count(), per_block_), merge_threads, staged_bytes_},
+             work.factor, work);
+      return;
+    }
     if (!pointers_ && shape_.k > 0 && work.alpha != 0.0) {
       const cuda::BlasCall call = call_for(work, work.beta);
       for_each_matrix(work, [&](const void* a, void* c) { cublas_.update(shape_, a, c, call); });
@@ -160,12 +191,8 @@ class GpuUpdate final : public CublasExecutable {
       cublas_.multiply_batch(product(), factors, factors, pointers_->at(work.scratch, 1),
                              call_for(work, 0));
     }
-    words_[0] = reinterpret_cast<std::int64_t>(work.result);
-    words_[1] = reinterpret_cast<std::int64_t>(sums);
-    words_[2] = std::bit_cast<std::int64_t>(work.beta.real());
-    words_[3] = std::bit_cast<std::int64_t>(work.beta.imag());
     const auto blocks = core::ceil_div<std::int64_t>(result().spec.size(), merge_threads);
-    merge_->launch({blocks, merge_threads}, words_.data(), work.stream);
+    launch(*merge_, {blocks, merge_threads}, sums, work);
   }
 
   cuda::BlasProduct product() const {
@@ -176,9 +203,13 @@ class GpuUpdate final : public CublasExecutable {
   }
 
   cuda::BlasUpdate shape_;
+  /// 0 unless the matrices are tiny.
+  std::int64_t per_block_ = 0;
+  std::size_t staged_bytes_ = 0;
   std::size_t sums_offset_ = 0;
   std::shared_ptr<const cuda::Module> module_;
   std::unique_ptr<cuda::Kernel> merge_;
+  std::unique_ptr<cuda::Kernel> update_;
   cuda::Words words_;
 };
 
@@ -197,13 +228,11 @@ runtime::Offer offer(const runtime::Problem& given) {
 
 std::string merge_kernel_source(DType dtype, std::size_t rank) {
   return fmt::format(R"(#include "matmul/triangular/merge_kernel.cuh"
-using Kernel = planum::linalg::MergeKernel<{}, {}, {}>;
-PLANUM_KERNEL(merge, Kernel::Parameters, {}, 1) {{
-  Kernel::run(parameters);
-}}
+using Kernel = planum::linalg::MergeKernel<{0}, {1}>;
+PLANUM_KERNEL(merge, Kernel::Parameters, {2}, 1) {{ Kernel::merge(parameters); }}
+PLANUM_KERNEL(update, Kernel::Parameters, {2}, 1) {{ Kernel::update(parameters); }}
 )",
-                     core::needs_double(dtype) ? "double" : "float", is_complex(dtype) ? 2 : 1,
-                     rank, merge_threads);
+                     cuda::source_type(dtype), rank, merge_threads);
 }
 
 runtime::Offer offer_gpu_solve(const runtime::Problem& problem) {
