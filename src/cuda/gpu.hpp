@@ -102,6 +102,13 @@ class Gpu {
   /// Between any two of host, this GPU and another.
   virtual void copy(void* to, const void* from, std::size_t bytes, const Stream& stream) = 0;
 
+  template <class T>
+  void upload(void* to, const T& items, const Stream& stream) {
+    if (!items.empty()) {
+      copy(to, items.data(), items.size() * sizeof(items[0]), stream);
+    }
+  }
+
   virtual Stream create_stream() = 0;
   /// A stream of the library's own, for clean-up when the user's may no longer exist.
   virtual const Stream& service_stream() const = 0;

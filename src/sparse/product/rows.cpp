@@ -178,7 +178,7 @@ void for_each_entry(const GivenIndices& given, const Lists& read, bool transpose
 void read_rows(const GivenIndices& given, bool transposes, Rows& rows) {
   const Outline& outline = given.outline;
   rows.sources.clear();
-  if (outline.format == (transposes ? Format::csc : Format::csr) && outline.matrices() == 1) {
+  if (lies_by_rows(outline, transposes)) {
     read_arrays(given, rows.columns);
     return;
   }

@@ -26,6 +26,11 @@ struct GivenIndices {
   const Stream& stream;
 };
 
+/// Then `Rows` has no sources, whatever the indices are.
+inline bool lies_by_rows(const Outline& outline, bool transposes) {
+  return outline.format == (transposes ? Format::csc : Format::csr) && outline.matrices() == 1;
+}
+
 /// Throws ValueError, which names the element, for an invalid index. `rows` lends its memory.
 void read_rows(const GivenIndices& given, bool transposes, Rows& rows);
 

@@ -157,16 +157,12 @@ class CusparseMultiplier final : public Multiplier {
     has_repeats_ = distinct.columns.items.size() < rows.columns.items.size();
     const Lists& columns = has_repeats_ ? distinct.columns : rows.columns;
     const Indices& sources = has_repeats_ ? distinct.sources.items : rows.sources;
-    const auto upload = [&](std::size_t offset, const Indices& indices) {
-      if (!indices.empty()) {
-        gpu_.copy(run.kept[pattern_phase] + offset, indices.data(), bytes_of(indices), run.stream);
-      }
-    };
-    upload(starts_, columns.starts);
-    upload(columns_, columns.items);
-    upload(sources_, sources);
+    std::byte* const kept = run.kept[pattern_phase];
+    gpu_.upload(kept + starts_, columns.starts, run.stream);
+    gpu_.upload(kept + columns_, columns.items, run.stream);
+    gpu_.upload(kept + sources_, sources, run.stream);
     if (has_repeats_) {
-      upload(source_starts_, distinct.sources.starts);
+      gpu_.upload(kept + source_starts_, distinct.sources.starts, run.stream);
     }
     gpu_.synchronize(run.stream);
     shape_.entries = std::ssize(columns.items);

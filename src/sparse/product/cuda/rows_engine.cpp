@@ -124,7 +124,8 @@ class RowsMultiplier final : public Multiplier {
     const std::int64_t entries = problem.values->used.size();
     starts_ = pattern_.add((problem.rows + 1) * sizeof(Index));
     columns_ = pattern_.add(entries * sizeof(Index));
-    sources_ = pattern_.add(is_by_rows(problem) ? 0 : entries * sizeof(Index));
+    const bool is_in_order = lies_by_rows(problem.outline, problem.transposes);
+    sources_ = pattern_.add(is_in_order ? 0 : entries * sizeof(Index));
     pieces_ = pattern_.add(Pieces::most(entries, teams_) * sizeof(Piece));
     // The engine is chosen before there is a pattern, so it must fit the limit with the worst.
     parts_ = entries > teams_.longest ? Pieces::most(entries, teams_) : 0;
@@ -152,16 +153,11 @@ class RowsMultiplier final : public Multiplier {
     Rows rows;
     read_rows(given, problem_.transposes, rows);
     Pieces pieces(rows.columns.starts, teams_);
-    const auto upload = [&](std::size_t offset, const auto& items) {
-      if (!items.empty()) {
-        gpu_.copy(run.kept[pattern_phase] + offset, items.data(), items.size() * sizeof(items[0]),
-                  run.stream);
-      }
-    };
-    upload(starts_, rows.columns.starts);
-    upload(columns_, rows.columns.items);
-    upload(sources_, rows.sources);
-    upload(pieces_, pieces.all);
+    std::byte* const kept = run.kept[pattern_phase];
+    gpu_.upload(kept + starts_, rows.columns.starts, run.stream);
+    gpu_.upload(kept + columns_, rows.columns.items, run.stream);
+    gpu_.upload(kept + sources_, rows.sources, run.stream);
+    gpu_.upload(kept + pieces_, pieces.all, run.stream);
     gpu_.synchronize(run.stream);
     has_sources_ = !rows.sources.empty();
     counts_ = std::move(pieces.counts);
@@ -202,12 +198,6 @@ class RowsMultiplier final : public Multiplier {
   }
 
  private:
-  /// Then the values lie in the order of the product's rows.
-  static bool is_by_rows(const MatmulProblem& problem) {
-    return problem.outline.format == (problem.transposes ? Format::csc : Format::csr) &&
-           problem.outline.matrices() == 1;
-  }
-
   void launch(const cuda::Kernel& kernel, RowsTask& task, const Stream& stream) const {
     const std::int64_t lanes = (task.piece_count + task.rows)
                                << (task.across_bits + task.along_bits);
