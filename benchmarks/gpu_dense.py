@@ -54,6 +54,10 @@ def gpu_dense_batch(state: bench.State) -> None:
     state.exec_contenders()
 
 
+def gpu_dense_larger_batch(state: bench.State) -> None:
+    gpu_dense_batch(state)
+
+
 (
     common.register_on_gpu(gpu_dense_factorize)
     .add_string_axis("Sizes", ["2048", "6000"])
@@ -69,4 +73,13 @@ def gpu_dense_batch(state: bench.State) -> None:
     .add_string_axis("Type", ["float32", "float64"])
     .add_float64_axis("MiB", [128])
     .set_disable_blocking_kernel(True)
+)
+(
+    common.register_on_gpu(gpu_dense_larger_batch)
+    .add_string_axis("Sizes", ["48", "100", "200", "500"])
+    .add_string_axis("Type", ["float32", "float64"])
+    .add_float64_axis("MiB", [32])
+    .set_calls_per_sample(1)
+    .set_disable_blocking_kernel(True)
+    .set_measure_floor(False)
 )

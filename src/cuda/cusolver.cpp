@@ -55,6 +55,7 @@ struct Functions {
   PLANUM_ROUTINE(getrs, getrs)
   PLANUM_ROUTINE(potrf_bufferSize, potrf_bufferSize)
   PLANUM_ROUTINE(potrf, potrf)
+  PLANUM_ROUTINE(potrfBatched, potrfBatched)
   PLANUM_ROUTINE(potrs, potrs)
   PLANUM_ROUTINE(geqrf_bufferSize, geqrf_bufferSize)
   PLANUM_ROUTINE(geqrf, geqrf)
@@ -126,6 +127,14 @@ class VendorCusolver final : public Cusolver {
                                     a.pivots, call.info)
                  : routines().geqrf(a.dtype, handle_, a.rows, a.columns, data, a.rows,
                                     Address{a.scales}, work, elements, call.info);
+    });
+  }
+
+  void cholesky_batch(DType dtype, int order, const void* a, int count,
+                      const SolverCall& call) override {
+    submit(call.stream, "factorizing", [&] {
+      return routines().potrfBatched(dtype, handle_, lower, order, Address{a}, order, call.info,
+                                     count);
     });
   }
 

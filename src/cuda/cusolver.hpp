@@ -39,6 +39,10 @@ class Cusolver {
   virtual std::size_t factorization_bytes(SolverRoutine routine, const SolverMatrix& a) = 0;
   virtual void factorize(SolverRoutine routine, const SolverMatrix& a, const SolverCall& call) = 0;
 
+  /// `a` is an array of addresses on the GPU, and the call's `info` has room for `count`.
+  virtual void cholesky_batch(DType dtype, int order, const void* a, int count,
+                              const SolverCall& call) = 0;
+
   /// Not for QR.
   virtual void solve(SolverRoutine routine, const SolverMatrix& factors, void* x, int columns,
                      bool is_adjoint, const SolverCall& call) = 0;

@@ -161,6 +161,15 @@ TEST_P(DenseSolver, SeveralPanels) {
   }
 }
 
+TEST_P(DenseSolver, FewAndManySidesOfSeveralSystems) {
+  for (const Qualifier& qualifier : {general, definite}) {
+    expect_right_in_each_dtype({qualifier, 3, 131, 131, 2}, "");
+    expect_right_in_each_dtype({qualifier, 9, 66, 66, 1}, "");
+    expect_right({qualifier, 2, 128, 128, 1}, float32, "");
+    expect_right({qualifier, 2, 70, 70, 17}, complex64, "");
+  }
+}
+
 PLANUM_TEST_ON_EACH_DEVICE(DenseSolver);
 
 TEST(DenseKernels, CompileForEachArchitecture) {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
+#include "emulator/lu.hpp"
 #include "emulator/products.hpp"
 #include "emulator/queues.hpp"
 
@@ -17,34 +17,6 @@ struct cusolverDnContext {
 
 namespace planum::emulator {
 namespace {
-
-/// A copy of a matrix in GPU memory, which is written back at its end.
-class Working {
- public:
-  Working(const Matrix& home, int rows, int columns, bool is_written)
-      : home_(home), rows_(rows), is_written_(is_written) {
-    for (int column = 0; column < columns; ++column) {
-      for (int row = 0; row < rows; ++row) {
-        values_.push_back(home.get(row, column));
-      }
-    }
-  }
-  Working(const Working&) = delete;
-  Working& operator=(const Working&) = delete;
-  ~Working() {
-    for (std::int64_t place = 0; is_written_ && place < std::ssize(values_); ++place) {
-      home_.set(place % rows_, place / rows_, values_[place]);
-    }
-  }
-
-  Number& operator()(int row, int column) { return values_[row + std::int64_t{column} * rows_]; }
-
- private:
-  Matrix home_;
-  int rows_;
-  bool is_written_;
-  std::vector<Number> values_;
-};
 
 int work_elements(int rows, int columns) {
   return 64 + 3 * (rows + columns);
@@ -75,32 +47,6 @@ cusolverStatus_t submit(cusolverDnHandle_t handle, bool is_valid, cudaDataType_t
 bool is_valid_for(cublasOperation_t operation, cudaDataType_t type) {
   const bool is_complex = type == CUDA_C_32F || type == CUDA_C_64F;
   return operation == CUBLAS_OP_N || operation == (is_complex ? CUBLAS_OP_C : CUBLAS_OP_T);
-}
-
-int lu(const Matrix& matrix, int order, int* pivots) {
-  Working a(matrix, order, order, true);
-  int info = 0;
-  for (int step = 0; step < order; ++step) {
-    int best = step;
-    for (int row = step; row < order; ++row) {
-      best = std::abs(a(row, step)) > std::abs(a(best, step)) ? row : best;
-    }
-    pivots[step] = best + 1;
-    for (int column = 0; column < order; ++column) {
-      std::swap(a(step, column), a(best, column));
-    }
-    if (a(step, step) == 0.0) {
-      info = info == 0 ? step + 1 : info;
-      continue;
-    }
-    for (int row = step + 1; row < order; ++row) {
-      a(row, step) /= a(step, step);
-      for (int column = step + 1; column < order; ++column) {
-        a(row, column) -= a(row, step) * a(step, column);
-      }
-    }
-  }
-  return info;
 }
 
 int cholesky(const Matrix& matrix, int order) {
@@ -271,6 +217,15 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
     const bool is_valid = fill == CUBLAS_FILL_MODE_LOWER && lda >= n;                             \
     return submit(handle, is_valid, type, {work, elements, work_elements(n, n)}, info, [=] {      \
       return cholesky({a, type, lda}, n);                                                         \
+    });                                                                                           \
+  }                                                                                               \
+  cusolverStatus_t cusolverDn##X##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t fill,  \
+                                               int n, T* a[], int lda, int* infos, int count) {   \
+    return submit(handle, fill == CUBLAS_FILL_MODE_LOWER && lda >= n, type, {}, infos, [=] {      \
+      for (int item = 0; item < count; ++item) {                                                  \
+        infos[item] = cholesky({a[item], type, lda}, n);                                          \
+      }                                                                                           \
+      return infos[0];                                                                            \
     });                                                                                           \
   }                                                                                               \
   cusolverStatus_t cusolverDn##X##potrs(cusolverDnHandle_t handle, cublasFillMode_t fill, int n,  \

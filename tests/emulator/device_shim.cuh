@@ -70,6 +70,7 @@ thread_local __align__(128) unsigned char planum_shared_memory[256 * 1024];
 float expf(float) noexcept;
 float fmaxf(float, float) noexcept;
 float sqrtf(float) noexcept;
+void* memcpy(void*, const void*, unsigned long) noexcept;
 }
 
 inline void __syncthreads() {
@@ -78,6 +79,14 @@ inline void __syncthreads() {
 
 inline void __syncwarp() {
   emulated_barrier(false);
+}
+
+/// No other thread runs before the next barrier.
+template <typename T>
+T atomicAdd(T* address, T value) {
+  const T before = *address;
+  *address += value;
+  return before;
 }
 
 inline bool __isShared(const void* address) {

@@ -1,9 +1,11 @@
-// One system after another, by cuSOLVER.
+// Factorizations by cuSOLVER, or for batches by cuBLAS too. Solves for a few vectors are a kernel
+// of our own.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "core/numbers.hpp"
@@ -11,8 +13,10 @@
 #include "cuda/cusolver.hpp"
 #include "cuda/jit.hpp"
 #include "dense/cuda/helper_kernels.cuh"
+#include "dense/cuda/substitution_kernel.cuh"
 #include "dense/executable.hpp"
 #include "dense/inspection.hpp"
+#include "matmul/cuda/pointer_arrays.hpp"
 
 namespace planum::linalg::dense {
 namespace {
@@ -30,24 +34,32 @@ class ByCusolver final : public DenseExecutable {
       : DenseExecutable(problem, without_ldl(problem.form), Intake::in_factors),
         gpu_(cuda::gpu(problem.device)),
         cusolver_(cuda::cusolver(gpu_)),
-        cublas_(is_qr() ? &cuda::cublas(gpu_) : nullptr),
+        cublas_(is_qr() || (is_batched() && routine() == SolverRoutine::lu) ? &cuda::cublas(gpu_)
+                                                                            : nullptr),
         module_(cuda::jit_module(gpu_, helper_kernels_source(form().dtype))),
         arrange_(module_->kernel("arrange")),
         measure_(module_->kernel("measure")),
         follow_up_(module_->kernel("follow_up")),
         clear_tails_(module_->kernel("clear_tails")),
+        clear_mail_(module_->kernel("clear_mail")),
+        substitute_(module_->kernel("substitute")),
         step_(std::clamp(most_elements / form().rows, 1, most_columns)) {
     const cuda::SolverMatrix shape{form().dtype, form().rows, form().columns};
     library_bytes_ = cusolver_.factorization_bytes(routine(), shape);
+    constexpr std::size_t for_cublas = 4 << 20;
+    library_bytes_ = std::max(library_bytes_, cublas_ != nullptr ? for_cublas : 0);
     if (is_qr()) {
-      constexpr std::size_t for_cublas = 4 << 20;
-      library_bytes_ =
-          std::max({library_bytes_, for_cublas, cusolver_.reflection_bytes(shape, step_)});
+      library_bytes_ = std::max(library_bytes_, cusolver_.reflection_bytes(shape, step_));
     }
     scratch_.add(library_bytes_);
     infos_offset_ = scratch_.add((problem.systems + 1) * sizeof(int));
     trials_offset_ = scratch_.add(problem.checks ? 2 * trial_bytes() + sums_bytes() : 0);
     partial_sums_offset_ = scratch_.add(parts() * sums_bytes());
+    if (is_batched()) {
+      const ArraySpec all(form().dtype, {problem.systems, form().columns, form().rows});
+      pointers_offset_ = scratch_.add(pointers_.emplace(gpu_, std::vector{all}).bytes());
+    }
+    mail_offset_ = scratch_.add(is_qr() ? 0 : mail_words(problem.systems) * sizeof(std::uint64_t));
   }
 
  private:
@@ -60,11 +72,25 @@ class ByCusolver final : public DenseExecutable {
     return form().method == SolverMethod::lu ? SolverRoutine::lu : SolverRoutine::cholesky;
   }
 
-  std::string method() const override { return "a call for each system"; }
+  /// The batched routines give a matrix few threads, so larger ones need a larger batch.
+  bool is_batched() const {
+    const std::int64_t systems = problem().systems;
+    return !is_qr() && systems >= std::max(4, form().rows / 32) && form().rows <= 1024 &&
+           systems <= std::numeric_limits<int>::max();
+  }
+
+  std::string method() const override {
+    return is_batched() ? "a batched call" : "a call for each system";
+  }
+
   std::size_t scratch_bytes() const override { return scratch_.size(); }
   std::size_t vector_bytes() const { return form().columns * itemsize(form().dtype); }
   std::size_t trial_bytes() const { return problem().systems * vector_bytes(); }
   std::size_t sums_bytes() const { return problem().systems * form().columns * sizeof(double); }
+
+  std::int64_t mail_words(std::int64_t systems) const {
+    return 1 + 2 * systems * static_cast<std::int64_t>(vector_bytes() / 4);
+  }
 
   /// Into which the rows are cut for `measure`; 0 if that is not needed.
   std::int64_t parts() const {
@@ -101,6 +127,24 @@ class ByCusolver final : public DenseExecutable {
                   &given, work.stream);
   }
 
+  void call_library(const Work& work) {
+    if (!pointers_) {
+      for (std::int64_t system = 0; system < problem().systems; ++system) {
+        cusolver_.factorize(routine(), matrix_of(system), call_for(work, system));
+      }
+      return;
+    }
+    std::byte* const addresses = work.scratch + pointers_offset_;
+    pointers_->fill(addresses, {factors().matrix}, work.stream);
+    const auto count = static_cast<int>(problem().systems);
+    if (routine() == SolverRoutine::lu) {
+      cublas_->lu_batch({form().dtype, form().rows}, addresses, count, factors().pivots,
+                        infos(work), {work.stream, work.scratch, library_bytes_});
+    } else {
+      cusolver_.cholesky_batch(form().dtype, form().rows, addresses, count, call_for(work, 0));
+    }
+  }
+
   void factorize(const Work& work) override {
     const std::int64_t systems = problem().systems;
     HelperParameters arranging = helping(factors().matrix, systems * form().rows * form().columns);
@@ -117,9 +161,7 @@ class ByCusolver final : public DenseExecutable {
     if (measuring.count > 0) {
       launch(*measure_, measuring, work);
     }
-    for (std::int64_t system = 0; system < systems; ++system) {
-      cusolver_.factorize(routine(), matrix_of(system), call_for(work, system));
-    }
+    call_library(work);
     std::byte* const trials = work.scratch + trials_offset_;
     HelperParameters following = measuring;
     following.count = systems * form().columns;
@@ -139,8 +181,11 @@ class ByCusolver final : public DenseExecutable {
   }
 
   void check(const Work& work, std::byte* trials) {
-    for (std::int64_t system = 0; system < problem().systems; ++system) {
+    for (std::int64_t system = 0; is_qr() && system < problem().systems; ++system) {
       solve_square(work, system, trials + system * vector_bytes(), 1, false);
+    }
+    if (!is_qr()) {
+      substitute(work, 0, problem().systems, trials, form().rows, false);
     }
     std::vector<std::byte> on_host(2 * trial_bytes() + sums_bytes());
     gpu_.copy(on_host.data(), trials, on_host.size(), work.stream);
@@ -165,12 +210,35 @@ class ByCusolver final : public DenseExecutable {
     std::byte* const vector = work.scratch + trials_offset_;
     const auto solve = [&](void* x, bool is_adjoint) {
       gpu_.copy(vector, x, vector_bytes(), work.stream);
-      solve_square(work, system, vector, 1, is_adjoint);
+      substitute(work, system, 1, vector, 0, is_adjoint);
       gpu_.copy(x, vector, vector_bytes(), work.stream);
       gpu_.synchronize(work.stream);
     };
     return !is_qr() && form().rows >= least_order &&
            is_well_conditioned(form(), diagonal, row_sums, solve);
+  }
+
+  /// Solves for one vector of each of `count` systems, which lie `distance` elements apart.
+  void substitute(const Work& work, std::int64_t first, std::int64_t count, void* vectors,
+                  std::int64_t distance, bool is_adjoint) const {
+    const Factors own = factors().of(first);
+    const SubstitutionParameters given{
+        .matrices = own.matrix,
+        .pivots = routine() == SolverRoutine::lu ? own.pivots : nullptr,
+        .vectors = vectors,
+        .distance = distance,
+        .mail = reinterpret_cast<unsigned long long*>(work.scratch + mail_offset_),
+        .mail_words = mail_words(count),
+        .systems = count,
+        .order = form().rows,
+        .is_adjoint = is_adjoint};
+    const SubstitutionShape shape{static_cast<int>(itemsize(form().dtype))};
+    clear_mail_->launch(
+        {core::ceil_div<std::int64_t>(given.mail_words, shape.threads()), shape.threads()}, &given,
+        work.stream);
+    substitute_->launch({2 * count * core::ceil_div(form().rows, shape.rows()), shape.threads(),
+                         static_cast<std::size_t>(shape.shared_bytes())},
+                        &given, work.stream);
   }
 
   void solve_square(const Work& work, std::int64_t system, void* x, int columns, bool is_adjoint) {
@@ -191,6 +259,14 @@ class ByCusolver final : public DenseExecutable {
   void solve(const Work& work) override {
     const bool is_adjoint = sides().is_adjoint;
     const std::int64_t all = sides().columns;
+    // Each column reads the factors again, but all systems share a launch.
+    if (!is_qr() && all <= 2 * std::min<std::int64_t>(problem().systems, 32)) {
+      for (std::int64_t column = 0; column < all; ++column) {
+        substitute(work, 0, problem().systems, work.solutions + column * vector_bytes(),
+                   all * form().rows, is_adjoint);
+      }
+      return;
+    }
     if (is_qr() && is_adjoint) {
       launch(*clear_tails_, helping(work.solutions, sides().blocks.size()), work);
     }
@@ -219,6 +295,9 @@ class ByCusolver final : public DenseExecutable {
   std::unique_ptr<cuda::Kernel> measure_;
   std::unique_ptr<cuda::Kernel> follow_up_;
   std::unique_ptr<cuda::Kernel> clear_tails_;
+  std::unique_ptr<cuda::Kernel> clear_mail_;
+  std::unique_ptr<cuda::Kernel> substitute_;
+  std::optional<PointerArrays> pointers_;
   int step_;
   /// It starts with the libraries' own.
   runtime::MemoryLayout scratch_;
@@ -226,18 +305,27 @@ class ByCusolver final : public DenseExecutable {
   std::size_t infos_offset_ = 0;
   std::size_t trials_offset_ = 0;
   std::size_t partial_sums_offset_ = 0;
+  std::size_t pointers_offset_ = 0;
+  std::size_t mail_offset_ = 0;
 };
 
 }  // namespace
 
 std::string helper_kernels_source(DType dtype) {
-  std::string source = "#include \"dense/cuda/helper_kernels.cuh\"\n";
+  std::string source = R"(#include "dense/cuda/helper_kernels.cuh"
+#include "dense/cuda/substitution_kernel.cuh"
+using namespace planum::linalg::dense;
+)";
+  const auto add = [&](const char* name, const char* parameters, const char* owner, int threads) {
+    source += fmt::format("PLANUM_KERNEL({0}, {1}, {2}, 1) {{ {3}<{4}>::{0}(parameters); }}\n",
+                          name, parameters, threads, owner, cuda::source_type(dtype));
+  };
   for (const char* name : {"arrange", "measure", "follow_up", "clear_tails"}) {
-    source += fmt::format(R"(PLANUM_KERNEL({0}, planum::linalg::dense::HelperParameters, {1}, 1) {{
-  planum::linalg::dense::HelperKernels<{2}>::{0}(parameters);
-}}
-)",
-                          name, helper_threads, cuda::source_type(dtype));
+    add(name, "HelperParameters", "HelperKernels", helper_threads);
+  }
+  for (const char* name : {"clear_mail", "substitute"}) {
+    add(name, "SubstitutionParameters", "Substitution",
+        SubstitutionShape{static_cast<int>(itemsize(dtype))}.threads());
   }
   return source;
 }
