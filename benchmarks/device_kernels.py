@@ -40,6 +40,13 @@ convolve(const Value* in, Value* out, const Value* spectrum) {
   run<true>(in, out, spectrum);
 }
 
+#if LENGTH >= 4096
+extern "C" __global__ void __launch_bounds__(threads, 2)
+convolve_bounded(const Value* in, Value* out, const Value* spectrum) {
+  run<true>(in, out, spectrum);
+}
+#endif
+
 extern "C" __global__ void describe(int* out) {
   out[0] = stride;
   out[1] = rows;

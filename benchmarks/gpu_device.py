@@ -26,8 +26,11 @@ def transform_tasks(name: str, x: Any, arguments: list[Any]) -> Iterator[tuple[s
         traits = planum.Tensor.empty(3, "int32", "cuda")
         module.kernel("describe")(1, 1, [traits])
         stride, per_block, shared = np.asarray(traits.to("cpu")).tolist()
-        launch = partial(module.kernel(name), rows // per_block, (stride, per_block), arguments)
-        yield library, partial(launch, shared_memory=shared)
+        # Unless told that two blocks must fit, the compiler takes the registers of both.
+        has_bounded = name == "convolve" and length >= 4096
+        for each in [name, f"{name}_bounded"] if has_bounded else [name]:
+            launch = partial(module.kernel(each), rows // per_block, (stride, per_block), arguments)
+            yield f"{library}/{each}", partial(launch, shared_memory=shared)
 
 
 def compare_kernels(state: bench.State, name: str) -> None:

@@ -19,7 +19,7 @@ class Case:
     """The contenders of one state. Of variants such as "FFTW/whole", the fastest stands for all."""
 
     times: dict[str, float] = field(default_factory=dict)
-    #: Each one's time over Planum's.
+    #: Each one's time over the first contender's.
     ratios: dict[str, float] = field(default_factory=dict)
     floors: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -44,8 +44,11 @@ class Case:
 
     def scores(self) -> dict[str, float]:
         """By the titles of their columns. More is better for each."""
+        own = self.ratios.get("Planum", 1)
         others = {
-            name: ratio for name, ratio in self.ratios.items() if not name.startswith("Planum")
+            name: ratio / own
+            for name, ratio in self.ratios.items()
+            if not name.startswith("Planum")
         }
         peers = [ratio for name, ratio in others.items() if name not in self.floors]
         shares = {f"Of {name}": others[name] for name in self.floors if name in others}
