@@ -207,6 +207,9 @@ TEST_P(Triangular, SplitsLargeMatricesIntoBlocks) {
   check_dense(float32, {}, 541, 5, 1);
   check_dense(complex64, {}, 541, 5, 14);
   check_dense(complex128, {}, 261, 131, 10);
+  for (const int variant : {0, 5, 10, 15}) {
+    check_dense(complex128, {}, 700, 3, variant);
+  }
   check_dense(float32, {}, 45, 300, 4);
   check_dense(float64, {2}, 70, 300, 3);
 }

@@ -98,8 +98,9 @@ struct Routines : Panels<T, parts> {
   static HWY_INLINE void add_sums(const PanelUpdate<T>& task, const T* HWY_RESTRICT sums,
                                   std::int64_t first, std::int64_t last, T* HWY_RESTRICT c) {
     const std::complex<T> alpha = task.alpha;
+    const T sign = task.conjugates_sums ? -1 : 1;
     for (std::int64_t column = first; column < last; ++column) {
-      const std::complex<T> sum(sums[column], sums[column + (parts - 1) * width]);
+      const std::complex<T> sum(sums[column], sign * sums[column + (parts - 1) * width]);
       set(c, column, element(c, column) + times(alpha, sum));
     }
   }

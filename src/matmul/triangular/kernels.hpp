@@ -39,6 +39,7 @@ struct PanelUpdate {
   std::complex<T> alpha;
   /// Conjugates the second factor.
   bool is_hermitian;
+  bool conjugates_sums;
 };
 
 template <class T>

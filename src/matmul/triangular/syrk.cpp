@@ -47,7 +47,8 @@ std::size_t Syrk<T>::scratch_bytes(std::int64_t order) const {
 }
 
 template <class T>
-void Syrk<T>::add_diagonal(const Task& task, Range rows, Range columns, T* scratch) const {
+void Syrk<T>::add_diagonal(const Task& task, Range rows, Range columns, bool is_turned,
+                           T* scratch) const {
   const std::int64_t width = kernels_.width;
   const std::int64_t order = columns.size();
   const Range own{rows.first - columns.first, rows.last - columns.first};
@@ -61,8 +62,8 @@ void Syrk<T>::add_diagonal(const Task& task, Range rows, Range columns, T* scrat
                       std::min(width, needed.last - first), scratch + first * depth * parts_);
     }
     kernels_.update({scratch, order, depth, task.c.from(columns.first, columns.first, parts_),
-                     own.first, own.last, task.is_lower, std::complex<T>(task.alpha),
-                     is_hermitian_});
+                     own.first, own.last, task.is_lower, std::complex<T>(task.alpha), is_hermitian_,
+                     is_hermitian_ && is_turned});
   }
 }
 
@@ -79,26 +80,29 @@ Block<const T> Syrk<T>::conjugated(const Block<const T>& a, std::int64_t rows, s
 }
 
 template <class T>
-void Syrk<T>::add_rectangle(const Task& task, Range rows, Range columns, std::byte* scratch) const {
+void Syrk<T>::add_rectangle(const Task& task, Range rows, Range columns, bool is_turned,
+                            std::byte* scratch) const {
   const std::int64_t step = is_hermitian_ ? max_depth / 2 : task.depth;
   T* copy = reinterpret_cast<T*>(scratch);
   scratch += is_hermitian_ ? block_order_ * max_depth * sizeof(T) : 0;
   for (std::int64_t done = 0; done < task.depth; done += step) {
     const std::int64_t depth = std::min(step, task.depth - done);
-    const Block<const T> own = task.a.from(columns.first, done, parts_);
-    const Block<const T> right = is_hermitian_ ? conjugated(own, columns.size(), depth, copy) : own;
-    add_product(task.c.from(rows.first, columns.first, parts_),
-                task.a.from(rows.first, done, parts_), right.transposed(), rows.size(),
-                columns.size(), depth, task.alpha, parts_, scratch);
+    Block<const T> left = task.a.from(rows.first, done, parts_);
+    Block<const T> right = task.a.from(columns.first, done, parts_);
+    if (is_hermitian_) {
+      Block<const T>& own = is_turned ? left : right;
+      own = conjugated(own, (is_turned ? rows : columns).size(), depth, copy);
+    }
+    add_product(task.c.from(rows.first, columns.first, parts_), left, right.transposed(),
+                rows.size(), columns.size(), depth, task.alpha, parts_, scratch);
   }
 }
 
 template <class T>
-void Syrk<T>::scale(const Task& task, Range rows, std::complex<double> factor,
-                    bool conjugates) const {
-  for (std::int64_t row = rows.first; (factor != 1.0 || conjugates) && row < rows.last; ++row) {
+void Syrk<T>::scale(const Task& task, Range rows) const {
+  for (std::int64_t row = rows.first; task.beta != 1.0 && row < rows.last; ++row) {
     kernels_.scale(task.c.from(row, task.is_lower ? 0 : row, parts_).data,
-                   task.is_lower ? row + 1 : task.order - row, std::complex<T>(factor), conjugates);
+                   task.is_lower ? row + 1 : task.order - row, std::complex<T>(task.beta), false);
   }
 }
 
@@ -111,23 +115,26 @@ void Syrk<T>::run(const Task& task, std::byte* scratch, std::int64_t part,
   own.is_lower = task.is_lower != is_turned;
   const Range rows{first_row(own.order, own.is_lower, part, parts),
                    first_row(own.order, own.is_lower, part + 1, parts)};
-  // The transpose of a Hermitian matrix is its conjugate.
-  const bool conjugates = is_turned && is_hermitian_;
-  scale(own, rows, own.beta, conjugates);
+  scale(own, rows);
+  // The factor that is conjugated, or else transposed, should be the one that has a block's rows.
+  // The transpose of a Hermitian matrix is its conjugate, so there that is the first.
+  const bool goes_by_rows = is_hermitian_ ? is_turned : !own.a.is_row_major;
   const bool adds = own.depth > 0 && own.alpha != 0.0;
   for (std::int64_t first = 0; adds && first < own.order; first += block_order_) {
     const Range columns{first, std::min(first + block_order_, own.order)};
     const Range inside{std::max(rows.first, columns.first), std::min(rows.last, columns.last)};
     if (inside.size() > 0) {
-      add_diagonal(own, inside, columns, reinterpret_cast<T*>(scratch));
+      add_diagonal(own, inside, columns, is_turned, reinterpret_cast<T*>(scratch));
     }
+    const Range beside = own.is_lower ? Range{0, columns.first} : Range{columns.last, own.order};
     const Range outside = own.is_lower ? Range{std::max(rows.first, columns.last), rows.last}
                                        : Range{rows.first, std::min(rows.last, columns.first)};
-    if (outside.size() > 0) {
-      add_rectangle(own, outside, columns, scratch);
+    if (goes_by_rows && inside.size() > 0 && beside.size() > 0) {
+      add_rectangle(own, inside, beside, is_turned, scratch);
+    } else if (!goes_by_rows && outside.size() > 0) {
+      add_rectangle(own, outside, columns, is_turned, scratch);
     }
   }
-  scale(own, rows, 1, conjugates);
   for (std::int64_t row = rows.first; is_hermitian_ && row < rows.last; ++row) {
     own.c.from(row, row, 2).data[1] = 0;
   }

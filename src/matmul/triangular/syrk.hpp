@@ -46,9 +46,10 @@ class Syrk {
   };
 
   // These take a row-major `c`.
-  void scale(const Task& task, Range rows, std::complex<double> factor, bool conjugates) const;
-  void add_diagonal(const Task& task, Range rows, Range columns, T* scratch) const;
-  void add_rectangle(const Task& task, Range rows, Range columns, std::byte* scratch) const;
+  void scale(const Task& task, Range rows) const;
+  void add_diagonal(const Task& task, Range rows, Range columns, bool is_turned, T* scratch) const;
+  void add_rectangle(const Task& task, Range rows, Range columns, bool is_turned,
+                     std::byte* scratch) const;
   Block<const T> conjugated(const Block<const T>& a, std::int64_t rows, std::int64_t depth,
                             T* memory) const;
 
