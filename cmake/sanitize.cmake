@@ -15,40 +15,16 @@ function(optimise_sanitized_sources target folder)
   set_property(SOURCE ${sources} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -O1)
 endfunction()
 
-# Other builds do without precompiled headers, which would keep them from sharing objects through
-# ccache, and which clang-tidy cannot read.
-function(precompile_headers target)
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <atomic> <chrono> <complex> <functional> <map> <memory> <mutex> <optional> <span>
-    <string> <unordered_map> <vector> <fmt/format.h> ${ARGN})
-  # GCC 12 crashes on a source that is optimised further than the header was.
-  get_target_property(folder ${target} SOURCE_DIR)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
-    get_source_file_property(options ${source} TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
-    if(options)
-      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
-endfunction()
-
 function(speed_up_sanitized_targets)
   # Below -O1, each vector and complex number of a hot loop lives on the stack, between guards.
   optimise_sanitized_sources(planum_objects src
     copy/cpu/kernels.cpp core/convert_loops.cpp dense/cpu/lane_kernels.cpp expr/cpu/loops.cpp
     fft/cpu/kernels.cpp matmul/cpu/kernels.cpp matmul/triangular/kernels.cpp
     matmul/cpu/vector_kernels.cpp)
-  precompile_headers(planum_objects)
-  precompile_headers(planum_bench_objects <filesystem>)
-
   if(PLANUM_BUILD_TESTS)
     optimise_sanitized_sources(planum_tests tests fft/cpu/precise.cpp reference/fft.cpp)
-    precompile_headers(planum_tests <filesystem> <random> <gtest/gtest.h>)
-    precompile_headers(planum_bench_tests <filesystem> <random> <gtest/gtest.h>)
   endif()
   if(TARGET planum_emulator)
     target_compile_options(planum_emulator PRIVATE -O2)
   endif()
 endfunction()
-cmake_language(DEFER CALL speed_up_sanitized_targets)
