@@ -120,11 +120,15 @@ void CpuSystem::adopt(const System& system) {
 }
 
 void CpuSystem::update_scales(bool keeps_scales) {
-  const bool has_own = scales_.has_value();
-  if (is_unscaled_ || !has_own) {
-    scales_ = is_unscaled_ ? Scales(pattern_->size()) : reordering_->scales;
+  if (is_unscaled_) {
+    scales_ = uniform_scales(pattern_->size(), numbers_->magnitudes());
+    return;
   }
-  if (is_unscaled_ || !has_stale_scales_ || (keeps_scales && has_own)) {
+  const bool has_own = scales_.has_value();
+  if (!has_own) {
+    scales_ = reordering_->scales;
+  }
+  if (!has_stale_scales_ || (keeps_scales && has_own)) {
     return;
   }
   const Magnitudes sizes = numbers_->magnitudes();

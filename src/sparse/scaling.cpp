@@ -69,6 +69,13 @@ void equilibrate(const Pattern& pattern, const Magnitudes& sizes, bool is_symmet
   }
 }
 
+Scales uniform_scales(Index size, const Magnitudes& sizes) {
+  Scales scales(size);
+  balance(scales.rows, std::vector(size, sizes.empty() ? 0 : std::ranges::max(sizes)));
+  scales.columns = scales.rows;
+  return scales;
+}
+
 Scales scales_of_diagonal(const Pattern& pattern, const Magnitudes& sizes) {
   Scales scales(pattern.size());
   balance(scales.rows, scaled_diagonal(pattern, sizes, scales));

@@ -29,6 +29,9 @@ double power_of_two(double exponent);
 void equilibrate(const Pattern& pattern, const Magnitudes& sizes, bool is_symmetric,
                  Scales& scales);
 
+/// Brings the largest entry close to 1, and changes no ratio. Pivots are judged beside 1.
+Scales uniform_scales(Index size, const Magnitudes& sizes);
+
 /// Brings the diagonal close to 1.
 Scales scales_of_diagonal(const Pattern& pattern, const Magnitudes& sizes);
 

@@ -337,3 +337,10 @@ solver.factorize()
 assert np.allclose(solver.solve(), 1)
 """
     )
+
+
+@pytest.mark.parametrize("unit", [2.0**-40, 1, 2.0**40])
+def test_a_verdict_after_escalating_does_not_depend_on_the_units(unit):
+    a = sp.csr_array(unit * np.array([[1, 2], [1, 2 + 2.0**-51]]))
+    with pytest.raises(planum.SingularMatrixError):
+        DirectSolver(a).factorize()
