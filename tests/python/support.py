@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -110,7 +111,9 @@ def run_on_ranks(count, *command, **settings):
         "PLANUM_DATA_DIR": str(DATA),
     }
     launch = ["mpirun", "--timeout", "1200", "-n", str(count), *command]
-    done = subprocess.run(launch, capture_output=True, text=True, env=environment, **settings)
+    # Jobs that share a temporary folder can remove it under one another.
+    with tempfile.TemporaryDirectory() as environment["TMPDIR"]:
+        done = subprocess.run(launch, capture_output=True, text=True, env=environment, **settings)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr
     return done.stdout
 
