@@ -2,6 +2,7 @@ set(planning
   cpu/lapack.cpp
   cuda/cusolver_engine.cpp
   cuda/small_engine.cpp
+  cuda/substituter.cpp
   executable.cpp
   problem.cpp
   solver.cpp)

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "dense/cuda/substituter.hpp"
 #include "dense/problem.hpp"
 #include "matmul/views.hpp"
 #include "planum/dense_solver.hpp"
@@ -178,7 +179,7 @@ TEST(DenseKernels, CompileForEachArchitecture) {
       {small_kernels_source({float32, SolverMethod::lu, false, 4, 4, 4}, true, false),
        small_kernels_source({complex64, SolverMethod::lu, true, 20, 20, 20}, false, true),
        small_kernels_source({complex128, SolverMethod::cholesky, true, 64, 64, 64}, true, false),
-       dense::helper_kernels_source(complex64)});
+       dense::helper_kernels_source(complex64), dense::substitution_source(complex64)});
 }
 
 TEST(DenseSolverPlan, InPlaceNeedsThePlannedWritableArray) {

@@ -129,6 +129,7 @@ def test_one_bad_member_does_not_spoil_the_rest(device, order, at_once):
     good = direct_solver(a, b, execution=device)
     a[0, 2, 3] = 0
     a[1, 0, :, 1] = 0.3 * a[1, 0, :, 0] + 0.7 * a[1, 0, :, 4]
+    a[1, 2, :, 2] = 0
     a[1, 5, 0, -1] = np.nan
     a[2, 6, -1, 0] = np.inf
 
@@ -143,7 +144,7 @@ def test_one_bad_member_does_not_spoil_the_rest(device, order, at_once):
         run(None)
     x, report = run(LENIENT)
     outcomes = {number: status.outcome for number, status in report.failures.items()}
-    assert outcomes == {2: "singular", 7: "singular", 12: "bad_values", 20: "bad_values"}
+    assert outcomes == dict.fromkeys([2, 7, 9], "singular") | dict.fromkeys([12, 20], "bad_values")
     assert "working precision" in report.statuses[7].message
     failed = np.reshape([status.outcome != "success" for status in report.statuses], (3, 7))
     assert np.isnan(x[failed]).all()

@@ -13,7 +13,7 @@
 #include "cuda/cusolver.hpp"
 #include "cuda/jit.hpp"
 #include "dense/cuda/helper_kernels.cuh"
-#include "dense/cuda/substitution_kernel.cuh"
+#include "dense/cuda/substituter.hpp"
 #include "dense/executable.hpp"
 #include "dense/inspection.hpp"
 #include "matmul/cuda/pointer_arrays.hpp"
@@ -41,8 +41,6 @@ class ByCusolver final : public DenseExecutable {
         measure_(module_->kernel("measure")),
         follow_up_(module_->kernel("follow_up")),
         clear_tails_(module_->kernel("clear_tails")),
-        clear_mail_(module_->kernel("clear_mail")),
-        substitute_(module_->kernel("substitute")),
         step_(std::clamp(most_elements / form().rows, 1, most_columns)) {
     const cuda::SolverMatrix shape{form().dtype, form().rows, form().columns};
     library_bytes_ = cusolver_.factorization_bytes(routine(), shape);
@@ -59,7 +57,10 @@ class ByCusolver final : public DenseExecutable {
       const ArraySpec all(form().dtype, {problem.systems, form().columns, form().rows});
       pointers_offset_ = scratch_.add(pointers_.emplace(gpu_, std::vector{all}).bytes());
     }
-    mail_offset_ = scratch_.add(is_qr() ? 0 : mail_words(problem.systems) * sizeof(std::uint64_t));
+    if (!is_qr()) {
+      mail_offset_ =
+          scratch_.add(substituter_.emplace(gpu_, form()).scratch_bytes(problem.systems));
+    }
   }
 
  private:
@@ -87,10 +88,6 @@ class ByCusolver final : public DenseExecutable {
   std::size_t vector_bytes() const { return form().columns * itemsize(form().dtype); }
   std::size_t trial_bytes() const { return problem().systems * vector_bytes(); }
   std::size_t sums_bytes() const { return problem().systems * form().columns * sizeof(double); }
-
-  std::int64_t mail_words(std::int64_t systems) const {
-    return 1 + 2 * systems * static_cast<std::int64_t>(vector_bytes() / 4);
-  }
 
   /// Into which the rows are cut for `measure`; 0 if that is not needed.
   std::int64_t parts() const {
@@ -181,10 +178,11 @@ class ByCusolver final : public DenseExecutable {
   }
 
   void check(const Work& work, std::byte* trials) {
-    for (std::int64_t system = 0; is_qr() && system < problem().systems; ++system) {
-      solve_square(work, system, trials + system * vector_bytes(), 1, false);
-    }
-    if (!is_qr()) {
+    if (is_qr()) {
+      for (std::int64_t system = 0; system < problem().systems; ++system) {
+        solve_square(work, system, trials + system * vector_bytes(), 1, false);
+      }
+    } else {
       substitute(work, 0, problem().systems, trials, form().rows, false);
     }
     std::vector<std::byte> on_host(2 * trial_bytes() + sums_bytes());
@@ -218,27 +216,10 @@ class ByCusolver final : public DenseExecutable {
            is_well_conditioned(form(), diagonal, row_sums, solve);
   }
 
-  /// Solves for one vector of each of `count` systems, which lie `distance` elements apart.
   void substitute(const Work& work, std::int64_t first, std::int64_t count, void* vectors,
                   std::int64_t distance, bool is_adjoint) const {
-    const Factors own = factors().of(first);
-    const SubstitutionParameters given{
-        .matrices = own.matrix,
-        .pivots = routine() == SolverRoutine::lu ? own.pivots : nullptr,
-        .vectors = vectors,
-        .distance = distance,
-        .mail = reinterpret_cast<unsigned long long*>(work.scratch + mail_offset_),
-        .mail_words = mail_words(count),
-        .systems = count,
-        .order = form().rows,
-        .is_adjoint = is_adjoint};
-    const SubstitutionShape shape{static_cast<int>(itemsize(form().dtype))};
-    clear_mail_->launch(
-        {core::ceil_div<std::int64_t>(given.mail_words, shape.threads()), shape.threads()}, &given,
-        work.stream);
-    substitute_->launch({2 * count * core::ceil_div(form().rows, shape.rows()), shape.threads(),
-                         static_cast<std::size_t>(shape.shared_bytes())},
-                        &given, work.stream);
+    substituter_.value().solve(factors().of(first), count, vectors, distance, is_adjoint,
+                               work.scratch + mail_offset_, work.stream);
   }
 
   void solve_square(const Work& work, std::int64_t system, void* x, int columns, bool is_adjoint) {
@@ -295,8 +276,7 @@ class ByCusolver final : public DenseExecutable {
   std::unique_ptr<cuda::Kernel> measure_;
   std::unique_ptr<cuda::Kernel> follow_up_;
   std::unique_ptr<cuda::Kernel> clear_tails_;
-  std::unique_ptr<cuda::Kernel> clear_mail_;
-  std::unique_ptr<cuda::Kernel> substitute_;
+  std::optional<Substituter> substituter_;
   std::optional<PointerArrays> pointers_;
   int step_;
   /// It starts with the libraries' own.
@@ -312,20 +292,13 @@ class ByCusolver final : public DenseExecutable {
 }  // namespace
 
 std::string helper_kernels_source(DType dtype) {
-  std::string source = R"(#include "dense/cuda/helper_kernels.cuh"
-#include "dense/cuda/substitution_kernel.cuh"
-using namespace planum::linalg::dense;
-)";
-  const auto add = [&](const char* name, const char* parameters, const char* owner, int threads) {
-    source += fmt::format("PLANUM_KERNEL({0}, {1}, {2}, 1) {{ {3}<{4}>::{0}(parameters); }}\n",
-                          name, parameters, threads, owner, cuda::source_type(dtype));
-  };
+  std::string source = "#include \"dense/cuda/helper_kernels.cuh\"\n";
   for (const char* name : {"arrange", "measure", "follow_up", "clear_tails"}) {
-    add(name, "HelperParameters", "HelperKernels", helper_threads);
-  }
-  for (const char* name : {"clear_mail", "substitute"}) {
-    add(name, "SubstitutionParameters", "Substitution",
-        SubstitutionShape{static_cast<int>(itemsize(dtype))}.threads());
+    source += fmt::format(R"(PLANUM_KERNEL({0}, planum::linalg::dense::HelperParameters, {1}, 1) {{
+  planum::linalg::dense::HelperKernels<{2}>::{0}(parameters);
+}}
+)",
+                          name, helper_threads, cuda::source_type(dtype));
   }
   return source;
 }
