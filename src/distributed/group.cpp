@@ -115,8 +115,14 @@ void Group::start_nccl() {
   }
 }
 
-void Group::retire(std::uint64_t serial, std::shared_ptr<void> object) noexcept {
-  retired_[serial] = std::move(object);
+Group::Retirement Group::prepare_retirement(std::uint64_t serial) {
+  decltype(retired_) one{{serial, nullptr}};
+  return one.extract(serial);
+}
+
+void Group::retire(Retirement place, std::shared_ptr<void> object) noexcept {
+  place.mapped() = std::move(object);
+  retired_.insert(std::move(place));
 }
 
 bool Group::all(bool holds) const {

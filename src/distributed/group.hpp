@@ -52,8 +52,13 @@ class Group {
   /// The same on all ranks, since they ask in the same order.
   std::uint64_t next_serial() { return ++serials_; }
 
-  /// Takes an object whose destructor is collective, and destroys it once all ranks have given it.
-  void retire(std::uint64_t serial, std::shared_ptr<void> object) noexcept;
+  /// A numbered place for an object whose destructor is collective. It is made beforehand, since
+  /// the object's owner may end when there is no memory.
+  using Retirement = std::map<std::uint64_t, std::shared_ptr<void>>::node_type;
+  static Retirement prepare_retirement(std::uint64_t serial);
+
+  /// Destroys the object once all ranks have given it.
+  void retire(Retirement place, std::shared_ptr<void> object) noexcept;
 
   /// Frees all that every rank has retired, and the shared objects.
   void collect();

@@ -1,7 +1,8 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 
-add_executable(planum_distributed_tests library_test.cpp)
+add_executable(planum_distributed_tests allocation_test.cpp library_test.cpp ../support/allocations.cpp)
+target_include_directories(planum_distributed_tests PRIVATE ..)
 target_link_libraries(planum_distributed_tests PRIVATE planum::distributed MPI::MPI_CXX GTest::gtest)
 target_compile_options(planum_distributed_tests PRIVATE -O0)
 add_test(NAME distributed COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3

@@ -65,7 +65,7 @@ Fault::Fault(Source source, std::int64_t spared, bool lasts) {
   state.lasts = lasts;
   state.has_struck = false;
   state.passed = 0;
-  test::set_heap_failure([] { return must_fail(Source::heap); });
+  test::set_heap_failure([](std::size_t /*bytes*/) { return must_fail(Source::heap); });
 }
 
 Fault::~Fault() {

@@ -9,10 +9,11 @@
 namespace {
 
 std::atomic<std::size_t> count = 0;
-std::atomic<bool (*)()> failure = nullptr;
+std::atomic<bool (*)(std::size_t)> failure = nullptr;
 
-void fail_on_request() {
-  if (const auto fails = failure.load(std::memory_order_relaxed); fails != nullptr && fails()) {
+void fail_on_request(std::size_t bytes) {
+  if (const auto fails = failure.load(std::memory_order_relaxed);
+      fails != nullptr && fails(bytes)) {
     throw std::bad_alloc();
   }
 }
@@ -30,12 +31,12 @@ void* or_throw(void* data) {
 
 // The sanitizer's other forms stay, so that it still checks that each new meets the right delete.
 void* operator new(std::size_t bytes) {
-  fail_on_request();
+  fail_on_request(bytes);
   return or_throw(operator new(bytes, std::nothrow));
 }
 
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  fail_on_request();
+  fail_on_request(bytes);
   return or_throw(operator new(bytes, alignment, std::nothrow));
 }
 
@@ -73,12 +74,12 @@ void release(void* data) {
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  fail_on_request();
+  fail_on_request(bytes);
   return counted(std::malloc(bytes == 0 ? 1 : bytes));
 }
 
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  fail_on_request();
+  fail_on_request(bytes);
   return counted(memalign(static_cast<std::size_t>(alignment), bytes));
 }
 
@@ -108,6 +109,6 @@ std::size_t planum::test::heap_allocations() {
   return count;
 }
 
-void planum::test::set_heap_failure(bool (*fails)()) {
+void planum::test::set_heap_failure(bool (*fails)(std::size_t)) {
   failure = fails;
 }

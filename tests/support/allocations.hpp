@@ -17,7 +17,7 @@ std::size_t heap_allocations();
 std::size_t heap_bytes();
 
 /// From now on, operator new throws whenever `fails` says so. Null ends that.
-void set_heap_failure(bool (*fails)());
+void set_heap_failure(bool (*fails)(std::size_t bytes));
 
 /// The default allocator, but it counts, and fails on request.
 class CountingAllocator : public Allocator {

@@ -160,7 +160,7 @@ class CheckedSolver final : public SparseTask {
 
   void drop_factors() noexcept {
     if (factors_) {
-      group().retire(factors_serial_, std::exchange(factors_, nullptr));
+      group().retire(std::move(retirement_), std::exchange(factors_, nullptr));
     }
   }
 
@@ -184,7 +184,8 @@ class CheckedSolver final : public SparseTask {
     }
     if (!factors_) {
       settings_ = settings;
-      factors_serial_ = group().next_serial();
+      const std::uint64_t serial = group().next_serial();
+      together([&] { retirement_ = Group::prepare_retirement(serial); });
       factors_ =
           (uses_cudss_ ? make_cudss_factors : make_mumps_factors)(*this, rows_->pattern, settings);
     }
@@ -295,7 +296,7 @@ class CheckedSolver final : public SparseTask {
   std::unique_ptr<Rows<T>> rows_;
   FactorSettings settings_{dtype_};
   std::shared_ptr<Factors> factors_;
-  std::uint64_t factors_serial_ = 0;
+  Group::Retirement retirement_;
   bool uses_cudss_ = false;
   bool is_strong_ = false;
   bool is_factorized_ = false;
