@@ -86,7 +86,8 @@ template <class T>
 std::string StripFFT<T>::describe() const {
   std::string text;
   for (const std::size_t radix : radices_) {
-    text += (text.empty() ? "" : "*") + std::to_string(radix);
+    text += text.empty() ? "" : "*";
+    text += std::to_string(radix);
   }
   return text;
 }

@@ -20,10 +20,14 @@ namespace planum::fft::cpu::HWY_NAMESPACE {
 
 /// The processor does not foresee strides that cross pages.
 template <class T>
+PLANUM_INLINE bool needs_prefetching(const Columns& columns) {
+  return std::abs(columns.pitch) >= std::ptrdiff_t{1024 / sizeof(T)};
+}
+
+template <class T>
 PLANUM_INLINE void prefetch_later_row(const Columns& columns, const T* row, std::size_t index) {
   constexpr std::size_t distance = 8;
-  constexpr std::ptrdiff_t least_pitch = 1024 / sizeof(T);
-  if (index + distance < columns.height && std::abs(columns.pitch) >= least_pitch) {
+  if (index + distance < columns.height && needs_prefetching<T>(columns)) {
     const T* later = row + static_cast<std::ptrdiff_t>(distance) * columns.pitch;
     for (std::size_t scalar = 0; scalar < 2 * columns.count; scalar += cache_line / sizeof(T)) {
       __builtin_prefetch(later + scalar);
@@ -58,6 +62,13 @@ void put_columns(const Columns& given, const T* strips, const std::size_t* place
                  T* matrix) {
   const Columns columns = given;
   const std::size_t scalars = 2 * columns.count;
+  if (scalars == element_size<T> && !needs_prefetching<T>(columns)) {
+    for (std::size_t index = 0; index < columns.height; ++index) {
+      store_interleaved(scaled(load(strips + places[index]), splat(factor)),
+                        matrix + static_cast<std::ptrdiff_t>(index) * columns.pitch);
+    }
+    return;
+  }
   for (std::size_t index = 0; index < columns.height; ++index) {
     T* row = matrix + static_cast<std::ptrdiff_t>(index) * columns.pitch;
     const T* element = strips + places[index];

@@ -17,9 +17,11 @@
 // them there anyway, and would take many minutes to instrument every copy.
 #ifdef __SANITIZE_ADDRESS__
 #define PLANUM_INLINE inline
+#define PLANUM_INLINE_LAMBDA HWY_ATTR
 #define PLANUM_UNROLL
 #else
 #define PLANUM_INLINE HWY_INLINE
+#define PLANUM_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 #define PLANUM_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -196,29 +198,71 @@ constexpr std::size_t zip_reversed(std::size_t lane, std::size_t count) {
   return count - 1 - index / 2 + index % 2 * count;
 }
 
+/// A pattern within each half of the vectors.
+template <auto source>
+constexpr std::size_t in_halves(std::size_t lane, std::size_t count) {
+  const std::size_t half = count / 2;
+  const std::size_t own = source(lane % half, half);
+  return own / half * count + lane / half * half + own % half;
+}
+
+/// One half of the first vector, and then the same of the second.
+template <std::size_t part>
+constexpr std::size_t halves(std::size_t lane, std::size_t count) {
+  return lane / (count / 2) * count + part * (count / 2) + lane % (count / 2);
+}
+
 }  // namespace pattern
 
-template <auto first, auto second, class T>
-PLANUM_INLINE Element<T> load_shuffled(const T* row) {
-  const Vector<T> low = in_register(hn::LoadU(Tag<T>(), row));
-  const Vector<T> high = in_register(hn::LoadU(Tag<T>(), row + lanes<T>));
-  return {shuffle<first, T>(low, high), shuffle<second, T>(low, high)};
-}
-
-template <auto first, auto second, class T>
-PLANUM_INLINE void store_shuffled(Element<T> value, T* row) {
-  hn::StoreU(shuffle<first, T>(value.re, value.im), Tag<T>(), row);
-  hn::StoreU(shuffle<second, T>(value.re, value.im), Tag<T>(), row + lanes<T>);
-}
-
 template <class T>
+PLANUM_INLINE Vector<T> load_halves(const T* lower, [[maybe_unused]] const T* upper) {
+  if constexpr (lanes<T> == 1) {
+    return hn::LoadU(Tag<T>(), lower);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Half<Tag<T>> half;
+    return hn::Combine(Tag<T>(), hn::LoadU(half, upper), hn::LoadU(half, lower));
+#endif
+  }
+}
+
+/// With AVX2, single lanes cross between the halves of a vector slowly, and whole halves quickly.
+template <class T>
+constexpr bool moves_halves = sizeof(Vector<T>) == 32;
+
+/// A vector's worth of complex numbers, perhaps from the last to the first.
+template <bool reverses = false, class T>
 PLANUM_INLINE Element<T> load_interleaved(const T* row) {
-  return load_shuffled<pattern::unzip<0>, pattern::unzip<1>>(row);
+  constexpr auto real = reverses ? pattern::unzip_reversed<0> : pattern::unzip<0>;
+  constexpr auto imaginary = reverses ? pattern::unzip_reversed<1> : pattern::unzip<1>;
+  if constexpr (moves_halves<T>) {
+    const T* lower = reverses ? row + lanes<T> : row;
+    const T* upper = reverses ? row : row + lanes<T>;
+    const Vector<T> early = in_register(load_halves(lower, upper));
+    const Vector<T> late = in_register(load_halves(lower + lanes<T> / 2, upper + lanes<T> / 2));
+    return {shuffle<pattern::in_halves<real>, T>(early, late),
+            shuffle<pattern::in_halves<imaginary>, T>(early, late)};
+  } else {
+    const Vector<T> low = in_register(hn::LoadU(Tag<T>(), row));
+    const Vector<T> high = in_register(hn::LoadU(Tag<T>(), row + lanes<T>));
+    return {shuffle<real, T>(low, high), shuffle<imaginary, T>(low, high)};
+  }
 }
 
-template <class T>
+template <bool reverses = false, class T>
 PLANUM_INLINE void store_interleaved(Element<T> value, T* row) {
-  store_shuffled<pattern::zip<0>, pattern::zip<1>>(value, row);
+  constexpr auto first = reverses ? pattern::zip_reversed<0> : pattern::zip<0>;
+  constexpr auto second = reverses ? pattern::zip_reversed<1> : pattern::zip<1>;
+  if constexpr (moves_halves<T>) {
+    const Vector<T> early = in_register(shuffle<pattern::in_halves<first>, T>(value.re, value.im));
+    const Vector<T> late = in_register(shuffle<pattern::in_halves<second>, T>(value.re, value.im));
+    hn::StoreU(shuffle<pattern::halves<reverses ? 1 : 0>, T>(early, late), Tag<T>(), row);
+    hn::StoreU(shuffle<pattern::halves<reverses ? 0 : 1>, T>(early, late), Tag<T>(),
+               row + lanes<T>);
+  } else {
+    hn::StoreU(shuffle<first, T>(value.re, value.im), Tag<T>(), row);
+    hn::StoreU(shuffle<second, T>(value.re, value.im), Tag<T>(), row + lanes<T>);
+  }
 }
 
 /// Fetches the share of `ahead` that goes with `elements` elements of work, into the L2 cache.

@@ -154,15 +154,13 @@ void untangle_row(const T* from, const T* weights, T gain, std::size_t length, T
   for (; 2 * (k + lanes<T> - 1) <= length; k += lanes<T>) {
     const std::size_t far = 2 * (length - k - (lanes<T> - 1));
     const Element<T> low = load_interleaved(from + 2 * k);
-    const Element<T> high =
-        load_shuffled<pattern::unzip_reversed<0>, pattern::unzip_reversed<1>>(from + far);
+    const Element<T> high = load_interleaved<true>(from + far);
     const Element<T> change =
         multiply(subtract_conjugate(low, high), load_interleaved(weights + 2 * k));
     const Element<T> new_low = {hn::Add(change.re, high.re), hn::Sub(change.im, high.im)};
     const Element<T> new_high = {hn::Sub(low.re, change.re), hn::Sub(change.im, low.im)};
     store_interleaved(scaled(new_low, splat(gain)), to + 2 * k);
-    store_shuffled<pattern::zip_reversed<0>, pattern::zip_reversed<1>>(
-        scaled(new_high, splat(gain)), to + far);
+    store_interleaved<true>(scaled(new_high, splat(gain)), to + far);
   }
   for (; 2 * k <= length; ++k) {
     const std::size_t far = 2 * (length - k);

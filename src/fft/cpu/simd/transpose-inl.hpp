@@ -21,21 +21,12 @@ template <class T>
 constexpr std::size_t tile_width = (lanes<T> + 1) / 2;
 template <class T>
 using TileVectors = std::array<Vector<T>, tile_width<T>>;
+/// Small tiles go several to a turn of a loop, which would else take as long as they do.
+template <class T>
+constexpr std::size_t tiles_together = moves_halves<T> ? 4 : 1;
 /// From the row in the lower half of a vector to the row in its upper half.
 template <class T>
 constexpr std::size_t upper_row = lanes<T> / 2;
-
-template <class T>
-PLANUM_INLINE Vector<T> load_halves(const T* lower, [[maybe_unused]] const T* upper) {
-  if constexpr (lanes<T> == 1) {
-    return hn::LoadU(Tag<T>(), lower);
-  } else {
-#if HWY_TARGET != HWY_SCALAR
-    const hn::Half<Tag<T>> half;
-    return hn::Combine(Tag<T>(), hn::LoadU(half, upper), hn::LoadU(half, lower));
-#endif
-  }
-}
 
 template <class T>
 PLANUM_INLINE void store_halves(Vector<T> value, T* lower, [[maybe_unused]] T* upper) {
@@ -80,6 +71,21 @@ PLANUM_INLINE void transpose_halves(TileVectors<T>& vectors) {
   transpose_squares<tile_width<T> / block, block, T>(vectors);
 }
 
+/// A list with an item for each lane. A short one is copied, so that it can stay in registers.
+template <class T, class Item>
+PLANUM_INLINE auto held(const Item* items) {
+  if constexpr (moves_halves<T>) {
+    std::array<Item, lanes<T>> copy;
+    PLANUM_UNROLL
+    for (std::size_t lane = 0; lane < lanes<T>; ++lane) {
+      copy[lane] = items[lane];
+    }
+    return copy;
+  } else {
+    return items;
+  }
+}
+
 /// The twiddles of a tile's columns.
 template <class T, bool factored>
 struct TileTwiddles {
@@ -105,15 +111,19 @@ struct TileTwiddles {
 // The band comes by value, since the compiler must assume that a vector store changes any memory.
 template <class T, bool conjugate, bool factored>
 PLANUM_INLINE void take_tiles(const Band<T> band, const T* matrix, T* strip, Lookahead& ahead) {
-  for (const Tile* tile = band.tiles; tile != band.tiles + band.tile_count; ++tile) {
-    fetch(ahead, tile_width<T>);
+  const auto rows = held<T>(band.rows);
+  for (std::size_t number = 0; number < band.tile_count; ++number) {
+    const Tile* tile = band.tiles + number;
+    if (number % tiles_together<T> == 0) {
+      fetch(ahead, tiles_together<T> * tile_width<T>);
+    }
     TileVectors<T> re;
     TileVectors<T> im;
     const T* columns = hidden(matrix + tile->offset);
     PLANUM_UNROLL
     for (std::size_t i = 0; i < tile_width<T>; ++i) {
-      const T* lower = columns + band.rows[i];
-      const T* upper = columns + band.rows[i + upper_row<T>];
+      const T* lower = columns + rows[i];
+      const T* upper = columns + rows[i + upper_row<T>];
       re[i] = load_halves(lower, upper);
       im[i] = load_halves(lower + lanes<T>, upper + lanes<T>);
     }
@@ -133,8 +143,12 @@ PLANUM_INLINE void take_tiles(const Band<T> band, const T* matrix, T* strip, Loo
 
 template <class T, bool factored>
 PLANUM_INLINE void put_tiles(const Band<T> band, const T* strip, T* matrix, Lookahead& ahead) {
-  for (const Tile* tile = band.tiles; tile != band.tiles + band.tile_count; ++tile) {
-    fetch(ahead, tile_width<T>);
+  const auto rows = held<T>(band.rows);
+  for (std::size_t number = 0; number < band.tile_count; ++number) {
+    const Tile* tile = band.tiles + number;
+    if (number % tiles_together<T> == 0) {
+      fetch(ahead, tiles_together<T> * tile_width<T>);
+    }
     TileVectors<T> re;
     TileVectors<T> im;
     const TileTwiddles<T, factored> twiddles(band, tile);
@@ -151,8 +165,8 @@ PLANUM_INLINE void put_tiles(const Band<T> band, const T* strip, T* matrix, Look
     T* columns = hidden(matrix + tile->offset);
     PLANUM_UNROLL
     for (std::size_t i = 0; i < tile_width<T>; ++i) {
-      T* lower = columns + band.rows[i];
-      T* upper = columns + band.rows[i + upper_row<T>];
+      T* lower = columns + rows[i];
+      T* upper = columns + rows[i + upper_row<T>];
       store_halves<T>(re[i], lower, upper);
       store_halves<T>(im[i], lower + lanes<T>, upper + lanes<T>);
     }
@@ -177,7 +191,23 @@ void put_band(const Band<T>& band, const T* strip, T* matrix, Lookahead& ahead) 
   }
 }
 
-// Where the tiles do not divide the rows, the last one overlaps the one before it.
+/// Where the tiles do not divide the rows, the last one overlaps the one before it.
+template <class T, class Move>
+PLANUM_INLINE void for_each_tile(std::size_t scalars, Lookahead& ahead, const Move& move) {
+  constexpr std::size_t width = tiles_together<T> * tile_width<T>;
+  std::size_t next = 0;
+  for (; tiles_together < T >> 1 && next + width <= scalars; next += width) {
+    fetch(ahead, width / 2);
+    PLANUM_UNROLL
+    for (std::size_t tile = 0; tile < tiles_together<T>; ++tile) {
+      move(next + tile * tile_width<T>);
+    }
+  }
+  for (; next < scalars; next += tile_width<T>) {
+    fetch(ahead, (tile_width<T> + 1) / 2);
+    move(HWY_MIN(next, scalars - tile_width<T>));
+  }
+}
 
 template <class T>
 void take_rows(const T* const* rows, std::size_t scalars, T* vectors, std::ptrdiff_t pitch,
@@ -191,13 +221,12 @@ void take_rows(const T* const* rows, std::size_t scalars, T* vectors, std::ptrdi
     }
     return;
   }
-  for (std::size_t next = 0; next < scalars; next += tile_width<T>) {
-    fetch(ahead, (tile_width<T> + 1) / 2);
-    const std::size_t column = HWY_MIN(next, scalars - tile_width<T>);
+  const auto own_rows = held<T>(rows);
+  for_each_tile<T>(scalars, ahead, [&](std::size_t column) PLANUM_INLINE_LAMBDA {
     TileVectors<T> tile;
     PLANUM_UNROLL
     for (std::size_t i = 0; i < tile_width<T>; ++i) {
-      tile[i] = load_halves(rows[i] + column, rows[i + upper_row<T>] + column);
+      tile[i] = load_halves(own_rows[i] + column, own_rows[i + upper_row<T>] + column);
     }
     transpose_halves<T>(tile);
     T* vector = vector_at(column);
@@ -206,7 +235,7 @@ void take_rows(const T* const* rows, std::size_t scalars, T* vectors, std::ptrdi
       hn::StoreU(tile[i], Tag<T>(), vector);
       vector = hidden(vector) + pitch;
     }
-  }
+  });
 }
 
 template <class T>
@@ -239,9 +268,8 @@ PLANUM_INLINE void put_vectors(Cursor vectors, std::size_t scalars, T* const* ro
     }
     return;
   }
-  for (std::size_t next = 0; next < scalars; next += tile_width<T>) {
-    fetch(ahead, (tile_width<T> + 1) / 2);
-    const std::size_t column = HWY_MIN(next, scalars - tile_width<T>);
+  const auto own_rows = held<T>(rows);
+  for_each_tile<T>(scalars, ahead, [&](std::size_t column) PLANUM_INLINE_LAMBDA {
     TileVectors<T> tile;
     Cursor vector = vectors;
     vector.advance(column);
@@ -253,9 +281,9 @@ PLANUM_INLINE void put_vectors(Cursor vectors, std::size_t scalars, T* const* ro
     transpose_halves<T>(tile);
     PLANUM_UNROLL
     for (std::size_t i = 0; i < tile_width<T>; ++i) {
-      store_halves<T>(tile[i], rows[i] + column, rows[i + upper_row<T>] + column);
+      store_halves<T>(tile[i], own_rows[i] + column, own_rows[i + upper_row<T>] + column);
     }
-  }
+  });
 }
 
 template <class T>
