@@ -112,7 +112,7 @@ class Lanes final : public DenseExecutable {
   /// Lanes past the last system repeat it.
   LaneOffsets lane_offsets(int count, std::int64_t apart) const {
     LaneOffsets offsets;
-    for (int lane = 0; lane < most_lanes; ++lane) {
+    for (int lane = 0; lane < kernels_.lanes; ++lane) {
       offsets[lane] = std::min(lane, count - 1) * apart;
     }
     return offsets;

@@ -109,7 +109,9 @@ class PackedProduct final : public StepRunner {
       const std::int64_t all = batch_.count() * count();
       return all % threads == 0 || all >= std::int64_t{8} * threads;
     };
-    while (!is_balanced() && work() >= 2 * grain_work) {
+    // About 8 µs of vector instructions.
+    const double least_work = 0x1.8p15 * static_cast<double>(best_kernels<T>().lanes);
+    while (!is_balanced() && work() >= 2 * least_work) {
       if (block_rows_ > std::max<std::int64_t>(block_columns_, tile_rows) ||
           block_columns_ <= gemm_.panel_columns()) {
         if (block_rows_ <= tile_rows) {
@@ -124,7 +126,7 @@ class PackedProduct final : public StepRunner {
     }
     blocks_ = count();
     constexpr double call_work = 2000;
-    grain_ = static_cast<std::int64_t>(grain_work / (work() + call_work)) + 1;
+    grain_ = static_cast<std::int64_t>(least_work / (work() + call_work)) + 1;
     workers_ = static_cast<int>(
         std::min<std::int64_t>(core::ceil_div(batch_.count() * blocks_, grain_), threads));
     sums_pitch_ = core::round_up<std::int64_t>(block_columns_ * parts_, 32) + 16;

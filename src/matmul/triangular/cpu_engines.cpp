@@ -16,7 +16,7 @@ namespace planum::linalg {
 namespace {
 
 /// The multiplications that are worth waking a thread for.
-constexpr double least_work = 1 << 20;
+constexpr double least_work = 3 << 17;
 
 template <class T>
 class CpuExecutable : public InPlaceExecutable {

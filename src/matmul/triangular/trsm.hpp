@@ -32,7 +32,7 @@ class Trsm {
   };
 
   /// The columns may be dealt to tasks in runs of at least so many, without changing any result.
-  static constexpr std::int64_t least_columns = 64;
+  static constexpr std::int64_t least_columns = 32;
 
   /// For tasks up to this order. A multiple of 64.
   std::size_t scratch_bytes(std::int64_t order) const;
