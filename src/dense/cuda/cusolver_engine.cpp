@@ -73,10 +73,12 @@ class ByCusolver final : public DenseExecutable {
     return form().method == SolverMethod::lu ? SolverRoutine::lu : SolverRoutine::cholesky;
   }
 
-  /// The batched routines give a matrix few threads, so larger ones need a larger batch.
+  /// The batched LU is slow for each matrix, so a larger order needs a larger batch to pay.
   bool is_batched() const {
     const std::int64_t systems = problem().systems;
-    return !is_qr() && systems >= std::max(4, form().rows / 32) && form().rows <= 1024 &&
+    const std::int64_t area = std::int64_t{form().rows} * form().rows;
+    const std::int64_t least = routine() == SolverRoutine::lu ? 2 + area / 32768 : 4;
+    return !is_qr() && systems >= least && form().rows <= 1024 &&
            systems <= std::numeric_limits<int>::max();
   }
 

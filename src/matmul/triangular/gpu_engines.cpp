@@ -191,7 +191,9 @@ class GpuUpdate final : public CublasExecutable {
       cublas_.multiply_batch(product(), factors, factors, pointers_->at(work.scratch, 1),
                              call_for(work, 0));
     }
-    const auto blocks = core::ceil_div<std::int64_t>(result().spec.size(), merge_threads);
+    const auto groups = core::ceil_div<std::int64_t>(shape_.n, merged_columns);
+    const auto blocks =
+        core::ceil_div<std::int64_t>(batch().count() * groups * shape_.n, merge_threads);
     launch(*merge_, {blocks, merge_threads}, sums, work);
   }
 

@@ -7,6 +7,8 @@
 namespace planum::linalg {
 
 inline constexpr int merge_threads = 256;
+/// Of a thread in `MergeKernel::merge`. With one, too few loads would be under way.
+inline constexpr int merged_columns = 8;
 
 /// The elements of shared memory for one factor, in `MergeKernel::update`.
 PLANUM_HOST_DEVICE constexpr int staged_factor_size(int order, int depth) {
@@ -46,16 +48,35 @@ struct MergeKernel {
     cuda::KernelLoops<long long, rank, 2> batch;
   };
 
-  /// A thread to an element.
   static PLANUM_DEVICE void merge(const Parameters& given) {
+    const long long groups = (given.order + merged_columns - 1) / merged_columns;
     const long long index = cuda::thread_in_grid();
     const long long line = quotient(index, given.order);
-    const long long matrix = quotient(line, given.order);
+    const long long matrix = quotient(line, groups);
     const long long row = index - line * given.order;
-    const long long column = line - matrix * given.order;
-    if (matrix < given.matrices && is_inside(given, row, column)) {
-      const auto* sums = reinterpret_cast<const T*>(given.source);
-      store(given, matrix, row, column, sums != nullptr ? sums[index] : T{});
+    const long long first = (line - matrix * groups) * merged_columns;
+    if (matrix >= given.matrices) {
+      return;
+    }
+    const auto* sums = reinterpret_cast<const T*>(given.source);
+    T* c = result_of(given, matrix) + row;
+    T values[merged_columns];
+    T before[merged_columns];
+    PLANUM_UNROLL
+    for (int number = 0; number < merged_columns; ++number) {
+      const long long column = first + number;
+      const bool is_own = is_inside(given, row, column);
+      values[number] = is_own && sums != nullptr
+                           ? sums[(matrix * given.order + column) * given.order + row]
+                           : T{};
+      before[number] = is_own && has_beta(given) ? c[column * given.pitch] : T{};
+    }
+    PLANUM_UNROLL
+    for (int number = 0; number < merged_columns; ++number) {
+      const long long column = first + number;
+      if (is_inside(given, row, column)) {
+        c[column * given.pitch] = merged(given, values[number], before[number], row == column);
+      }
     }
   }
 
@@ -106,7 +127,8 @@ struct MergeKernel {
                                           is_hermitian ? device::detail::conjugate(other) : other,
                                           sum);
       }
-      store(given, first + matrix, row, column, weighted(sum, given.alpha));
+      T& c = result_of(given, first + matrix)[row + column * given.pitch];
+      c = merged(given, weighted(sum, given.alpha), has_beta(given) ? c : T{}, row == column);
     }
   }
 
@@ -118,7 +140,7 @@ struct MergeKernel {
   }
 
   static PLANUM_DEVICE bool is_inside(const Parameters& given, long long row, long long column) {
-    return given.is_lower != 0 ? row >= column : row <= column;
+    return given.is_lower != 0 ? row >= column : row <= column && column < given.order;
   }
 
   /// Multiplying by a real weight as by a complex one would turn an infinity into NaN.
@@ -131,14 +153,18 @@ struct MergeKernel {
     return value * static_cast<Real>(weight.re);
   }
 
-  static PLANUM_DEVICE void store(const Parameters& given, long long matrix, long long row,
-                                  long long column, T sum) {
-    T& c = reinterpret_cast<T*>(given.c +
-                                given.batch.offsets(matrix).of[1])[row + column * given.pitch];
-    const bool reads = given.beta.re != 0 || given.beta.im != 0;
-    const T value = reads ? sum + weighted(c, given.beta) : sum;
-    const bool is_real = given.is_hermitian != 0 && row == column;
-    c = is_real ? device::detail::convert<T>(device::detail::real_part(value)) : value;
+  static PLANUM_DEVICE T* result_of(const Parameters& given, long long matrix) {
+    return reinterpret_cast<T*>(given.c + given.batch.offsets(matrix).of[1]);
+  }
+
+  static PLANUM_DEVICE bool has_beta(const Parameters& given) {
+    return given.beta.re != 0 || given.beta.im != 0;
+  }
+
+  static PLANUM_DEVICE T merged(const Parameters& given, T sum, T before, bool is_on_diagonal) {
+    const T value = sum + weighted(before, given.beta);
+    const bool is_real = given.is_hermitian != 0 && is_on_diagonal;
+    return is_real ? device::detail::convert<T>(device::detail::real_part(value)) : value;
   }
 };
 
