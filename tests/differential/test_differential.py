@@ -1,4 +1,4 @@
-"""A minute of random cases, and proof that the command finds, shrinks and survives faults."""
+"""Some random cases, and proof that the command finds, shrinks and survives faults."""
 
 import os
 import re
@@ -18,8 +18,8 @@ def counts_in(output, operation):
     return np.array(rows, int).reshape(-1, 3).sum(axis=0)
 
 
-def test_a_minute_of_cases_passes(capsys):
-    status = run.main(["--seed", "1", "--seconds", "60", "--jobs", "2"])
+def test_a_sample_of_cases_passes(capsys):
+    status = run.main(["--seed", "1", "--cases", "3000"])
     output = capsys.readouterr().out
     assert status == 0, output
     assert all(counts_in(output, operation)[0] > 0 for operation in OPERATIONS), output

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 
 import planum
 from planum import Copy, Tensor, copy
-from support import DTYPES, random_array
+from support import DTYPES, needs_gpu, random_array
 
 NARROW = [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
 RECORD = np.dtype([("id", "u2"), ("position", "f4", 3), ("flag", "?")])
@@ -193,6 +193,12 @@ def test_fields_and_other_byte_orders():
 def test_bad_input(arguments, error, message):
     with pytest.raises(error, match=message):
         copy(**{"src": np.ones(6), **arguments})
+
+
+@needs_gpu
+def test_a_copy_between_host_arrays_refuses_a_gpu():
+    with pytest.raises(ValueError, match="this copy runs on cpu, not on cuda"):
+        copy(np.ones(6), execution="cuda")
 
 
 def test_a_plan_sees_its_operands_and_takes_others(device):

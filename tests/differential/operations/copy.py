@@ -22,6 +22,12 @@ def check(case):
         check_conversion(case, shape, execution)
 
 
+def where_they_are(execution, src, out):
+    """A copy runs where its arrays are, so one between host arrays takes no GPU."""
+    devices = {each.memory.device for each in (src, out) if each is not None}
+    return None if isinstance(execution, planum.ExecutionCUDA) and devices == {"cpu"} else execution
+
+
 def check_conversion(case, shape, execution):
     choices = case.choices
     known = [*dtypes.UNPACKED, FLOAT4] if shape else dtypes.UNPACKED
@@ -42,6 +48,7 @@ def check_conversion(case, shape, execution):
         values = extreme_values(case, source_shape, source)
         src = case.given("src", values, source, repeated=range(len(source_shape)))
         out = case.output(out_shape, target, over=src, is_optional=source_shape == shape)
+        execution = where_they_are(execution, src, out)
         arguments = {"out": array_of(out), "dtype": target.name, "execution": execution}
         if run is Run.ONE_SHOT:
             returned = planum.copy(src.array, **arguments)
@@ -83,6 +90,7 @@ def check_function(case, shape, execution):
         src = case.input("src", shape, dtype, may_hold_nan=True)
         out = case.output(shape, target, over=src)
         epilog.renew()
+        execution = where_they_are(execution, src, out)
         arguments = {"dtype": target.name, "epilog": epilog.fused, "execution": execution}
         if run is Run.ONE_SHOT:
             returned = planum.copy(src.array, array_of(out), **arguments)
