@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import needs_gpu, run_on_ranks, run_python
+from support import hide_emulated, needs_gpu, run_on_ranks, run_python
 
 distribution = pytest.importorskip("planum.distributed", exc_type=ImportError).distribution
 FOLDER = Path(__file__).parent
@@ -39,6 +39,12 @@ def test_every_operation_on_1_2_3_4_and_6_ranks():
 @needs_gpu
 def test_gpu_operands():
     run_tests(3, "gpu")
+
+
+@pytest.mark.parametrize("library", ["libnccl", "libcublasmp"])
+def test_gpu_operands_without_a_library(library, tmp_path, monkeypatch):
+    hide_emulated(library, tmp_path, monkeypatch)
+    run_tests(2, "gpu")
 
 
 def test_the_rest_of_planum_loads_no_mpi():

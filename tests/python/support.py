@@ -138,3 +138,14 @@ class LegacyProducer(Producer):
 
     def __dlpack__(self, stream=None):
         return super().__dlpack__(stream=stream)
+
+
+def hide_emulated(library, folder, monkeypatch):
+    """Lets later processes find all of the emulator's libraries but this one."""
+    emulator = Path(os.environ.get("PLANUM_CUDA_LIBRARY_PATH", ""))
+    if not (emulator / "libplanum_emulator.so").exists():
+        pytest.skip("only the emulator's libraries can be hidden")
+    for path in emulator.glob("lib*.so.*"):
+        if not path.name.startswith(library):
+            (folder / path.name).symlink_to(path)
+    monkeypatch.setenv("PLANUM_CUDA_LIBRARY_PATH", str(folder))

@@ -14,7 +14,7 @@ import planum
 from planum import tensor
 from planum.tensor import Einsum, einsum, find_path
 from products import dtype_of, values_of
-from support import needs_gpu, random_array, widened
+from support import hide_emulated, needs_gpu, random_array, run_python, widened
 
 ROUNDOFFS = 8
 INEXACT = ["float32", "float64", "complex64", "complex128"]
@@ -439,3 +439,18 @@ def test_a_sum_keeps_a_complex_infinity_real(device, subscripts):
     a = np.ones((5, 7), np.complex64)
     a[1, 2] = np.inf
     assert np.array_equal(einsum(subscripts, a, execution=device), np.einsum(subscripts, a))
+
+
+def test_without_cutensor_only_its_engine_is_refused(tmp_path, monkeypatch):
+    hide_emulated("libcutensor", tmp_path, monkeypatch)
+    output = run_python("""
+import numpy as np, planum
+a = np.ones((3, 3))
+print(planum.tensor.einsum("ij,jk->ik", a, a, execution="cuda").sum())
+try:
+    planum.tensor.einsum("ij,jk->ik", a, a, execution=planum.ExecutionCUDA(engine="cutensor"))
+except (ValueError, planum.DeviceError) as error:
+    print(error)
+""").stdout
+    assert output.startswith("27.0")
+    assert "cuTENSOR was not found" in output
