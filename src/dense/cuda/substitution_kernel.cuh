@@ -34,9 +34,11 @@ struct SubstitutionShape {
 
   PLANUM_HOST_DEVICE constexpr int rows() const { return element_bytes > 8 ? 32 : 64; }
   PLANUM_HOST_DEVICE constexpr int threads() const { return sharers * rows(); }
-  PLANUM_HOST_DEVICE constexpr int shared_bytes() const {
-    return rows() * (rows() + 3) * element_bytes + 16;
+  /// Shared memory holds two buffers, the corner and its right-hand side, and then the ticket.
+  PLANUM_HOST_DEVICE constexpr int ticket_offset() const {
+    return rows() * (rows() + 3) * element_bytes;
   }
+  PLANUM_HOST_DEVICE constexpr int shared_bytes() const { return ticket_offset() + 8; }
 };
 
 #ifdef PLANUM_DEVICE_CODE
@@ -53,7 +55,8 @@ class Substitution {
 
   static PLANUM_DEVICE void substitute(const SubstitutionParameters& given) {
     // Blocks may start in any order. With tickets, none waits for one that has not started.
-    auto* ticket = cuda::shared_memory<unsigned long long>(rows * (rows + 3) * sizeof(T));
+    auto* ticket =
+        cuda::shared_memory<unsigned long long>(SubstitutionShape{sizeof(T)}.ticket_offset());
     if (threadIdx.x == 0) {
       *ticket = atomicAdd(given.mail, 1ULL);
     }
