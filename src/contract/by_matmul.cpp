@@ -71,17 +71,14 @@ class MatmulPair final : public PairRunner {
         plan_copy(own, role);
       }
     }
-    const linalg::MatmulOperands operands{matrices(role_a), matrices(role_b)};
-    const ArraySpec out = matrices(role_c);
-    problem_ = linalg::make_matmul_problem(
-        operands, &out,
-        {.sums_in_double = itemsize(own.compute()) == (is_complex(own.compute()) ? 16 : 8),
-         .allows_tf32 = own.allows_tf32,
-         .execution = {.device = own.device, .num_threads = own.threads}});
+    problem_ = make_problem(own, 1);
     choose_product();
     const std::vector<std::int64_t>& more = problem_->recipes.value().general.scalars();
     scalars_.assign(linalg::weight_count, 0);
     scalars_.insert(scalars_.end(), more.begin(), more.end());
+    if (own.dtypes[role_a] == DType::int8 && own.dtypes[role_b] == DType::int8) {
+      find_alpha_among_scalars(own);
+    }
     std::size_t scratch = product_->workspace_bytes(0);
     for (const auto& mover : movers_) {
       scratch = std::max(scratch, mover ? mover->workspace_bytes() : 0);
@@ -114,7 +111,9 @@ class MatmulPair final : public PairRunner {
                               scratch, run.stream);
       }
     }
-    scalars_[linalg::alpha_re] = std::bit_cast<std::int64_t>(run.alpha.real());
+    for (const std::size_t place : alpha_places_) {
+      scalars_[place] = std::bit_cast<std::int64_t>(run.alpha.real());
+    }
     scalars_[linalg::alpha_im] = std::bit_cast<std::int64_t>(run.alpha.imag());
     const std::array<std::byte*, 1> kept{};
     product_->run({0, operands, scratch, kept, true, run.stream, 0, scalars_});
@@ -124,6 +123,28 @@ class MatmulPair final : public PairRunner {
   }
 
  private:
+  std::unique_ptr<linalg::MatmulProblem> make_problem(const Pair& own, double alpha) const {
+    const linalg::MatmulOperands operands{
+        .a = matrices(role_a), .b = matrices(role_b), .alpha = alpha};
+    const ArraySpec out = matrices(role_c);
+    return linalg::make_matmul_problem(
+        operands, &out,
+        {.sums_in_double = itemsize(own.compute()) == (is_complex(own.compute()) ? 16 : 8),
+         .allows_tf32 = own.allows_tf32,
+         .execution = {.device = own.device, .num_threads = own.threads}});
+  }
+
+  /// Sums in int32 get their alpha from a later step, among whose scalars it is.
+  void find_alpha_among_scalars(const Pair& own) {
+    const std::unique_ptr<linalg::MatmulProblem> other = make_problem(own, 2);
+    const std::vector<std::int64_t>& changed = other->recipes.value().general.scalars();
+    for (std::size_t place = linalg::weight_count; place < scalars_.size(); ++place) {
+      if (scalars_[place] != changed.at(place - linalg::weight_count)) {
+        alpha_places_.push_back(place);
+      }
+    }
+  }
+
   /// The copy keeps the tensor's closest mode on the inside, so that it need not transpose.
   void plan_copy(const Pair& own, Role role) {
     const auto closest = [&](const Modes& modes) {
@@ -183,6 +204,7 @@ class MatmulPair final : public PairRunner {
   std::unique_ptr<runtime::Executable> product_;
   std::string_view engine_;
   std::vector<std::int64_t> scalars_;
+  std::vector<std::size_t> alpha_places_ = {linalg::alpha_re};
 };
 
 }  // namespace

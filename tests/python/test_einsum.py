@@ -442,7 +442,7 @@ def test_a_sum_keeps_a_complex_infinity_real(device, subscripts):
 
 
 def test_without_cutensor_only_its_engine_is_refused(tmp_path, monkeypatch):
-    hide_emulated("libcutensor", tmp_path, monkeypatch)
+    hide_emulated(("libcutensor",), tmp_path, monkeypatch)
     output = run_python("""
 import numpy as np, planum
 a = np.ones((3, 3))
@@ -454,3 +454,13 @@ except (ValueError, planum.DeviceError) as error:
 """).stdout
     assert output.startswith("27.0")
     assert "cuTENSOR was not found" in output
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "float16"])
+def test_alpha_counts_in_each_run_of_a_narrow_product(device, dtype):
+    a, b = (np.arange(32 * 48).reshape(shape) % 7 for shape in [(32, 48), (48, 32)])
+    execution = {"name": device, "engine": "matmul"}
+    operands = [each.astype(dtype) for each in (a, b)]
+    with Einsum("ij,jk->ik", *operands, dtype="float64", execution=execution) as plan:
+        for alpha in (-2, 1, 0, 0.75):
+            assert np.array_equal(plan.execute(alpha=alpha), alpha * (a @ b))
