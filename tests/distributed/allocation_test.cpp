@@ -10,6 +10,7 @@
 
 #include "planum/copy.hpp"
 #include "planum/distributed.hpp"
+#include "stress/depth.hpp"
 #include "support/allocations.hpp"
 
 namespace planum::distributed {
@@ -227,7 +228,8 @@ class Allocations : public testing::TestWithParam<Life> {
           return std::abs(own - right) <= 1e-12 * (1 + std::abs(right));
         }));
       }
-      EXPECT_LE(test::heap_bytes(), before);
+      // A sanitizer's count includes what MPI keeps.
+      EXPECT_TRUE(stress::is_sanitized || test::heap_bytes() <= before) << "memory has leaked";
       MPI_Allreduce(MPI_IN_PLACE, &has_struck, 1, MPI_INT, MPI_MAX, handle);
       if (has_struck == 0) {
         return count;

@@ -41,10 +41,20 @@ def test_gpu_operands():
     run_tests(3, "gpu")
 
 
-@pytest.mark.parametrize("library", ["libnccl", "libcublasmp"])
-def test_gpu_operands_without_a_library(library, tmp_path, monkeypatch):
-    hide_emulated(library, tmp_path, monkeypatch)
-    run_tests(2, "gpu")
+def test_without_nccl_and_cublasmp_the_host_steps_in(tmp_path, monkeypatch):
+    hide_emulated(("libnccl", "libcublasmp"), tmp_path, monkeypatch)
+    program = """
+import numpy as np, planum
+from mpi4py import MPI
+from planum import distributed
+from planum.distributed.distribution import Slab
+
+distributed.initialize(0, MPI.COMM_WORLD)
+a = planum.Tensor.from_array(np.ones((3, 3))).to("cuda")
+product = distributed.linalg.advanced.matmul(a, a, distributions=[Slab.X] * 3)
+print(distributed.get_context().nccl_available, np.asarray(product.to("cpu")).sum())
+"""
+    assert run_on_ranks(1, sys.executable, "-c", program).split() == ["False", "27.0"]
 
 
 def test_the_rest_of_planum_loads_no_mpi():

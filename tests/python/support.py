@@ -140,12 +140,12 @@ class LegacyProducer(Producer):
         return super().__dlpack__(stream=stream)
 
 
-def hide_emulated(library, folder, monkeypatch):
-    """Lets later processes find all of the emulator's libraries but this one."""
+def hide_emulated(libraries, folder, monkeypatch):
+    """Lets later processes find all of the emulator's libraries but these."""
     emulator = Path(os.environ.get("PLANUM_CUDA_LIBRARY_PATH", ""))
     if not (emulator / "libplanum_emulator.so").exists():
         pytest.skip("only the emulator's libraries can be hidden")
     for path in emulator.glob("lib*.so.*"):
-        if not path.name.startswith(library):
+        if not path.name.startswith(libraries):
             (folder / path.name).symlink_to(path)
     monkeypatch.setenv("PLANUM_CUDA_LIBRARY_PATH", str(folder))
