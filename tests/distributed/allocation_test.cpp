@@ -10,11 +10,17 @@
 
 #include "planum/copy.hpp"
 #include "planum/distributed.hpp"
-#include "stress/depth.hpp"
 #include "support/allocations.hpp"
 
 namespace planum::distributed {
 namespace {
+
+// A sanitizer's count of the heap includes what MPI keeps.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool can_see_leaks = false;
+#else
+constexpr bool can_see_leaks = true;
+#endif
 
 /// The requests of at least `least_bytes` that may still pass. Only one fails, within a step.
 struct Countdown {
@@ -228,8 +234,7 @@ class Allocations : public testing::TestWithParam<Life> {
           return std::abs(own - right) <= 1e-12 * (1 + std::abs(right));
         }));
       }
-      // A sanitizer's count includes what MPI keeps.
-      EXPECT_TRUE(stress::is_sanitized || test::heap_bytes() <= before) << "memory has leaked";
+      EXPECT_TRUE(!can_see_leaks || test::heap_bytes() <= before) << "memory has leaked";
       MPI_Allreduce(MPI_IN_PLACE, &has_struck, 1, MPI_INT, MPI_MAX, handle);
       if (has_struck == 0) {
         return count;
