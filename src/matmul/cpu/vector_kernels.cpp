@@ -220,11 +220,12 @@ struct ComplexKernels {
         }
       }
       for (int row = whole; row < rows; ++row) {
-        T sum = in[row];
+        // Small terms are added up first, so that the large element is rounded only once.
+        T sum{};
         for (int column = first; column < last; ++column) {
-          sum -= times(a[column * pitch + row], x[column]);
+          sum += times(a[column * pitch + row], x[column]);
         }
-        out[row] = sum;
+        out[row] = in[row] - sum;
       }
     }
   }
