@@ -196,7 +196,7 @@ template <class T, class Move>
 PLANUM_INLINE void for_each_tile(std::size_t scalars, Lookahead& ahead, const Move& move) {
   constexpr std::size_t width = tiles_together<T> * tile_width<T>;
   std::size_t next = 0;
-  for (; tiles_together < T >> 1 && next + width <= scalars; next += width) {
+  for (; moves_halves<T> && next + width <= scalars; next += width) {
     fetch(ahead, width / 2);
     PLANUM_UNROLL
     for (std::size_t tile = 0; tile < tiles_together<T>; ++tile) {

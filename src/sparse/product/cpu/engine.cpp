@@ -59,9 +59,8 @@ class RowMultiplier final : public Multiplier {
         kernels_(Kernels::best(problem.dtype)),
         item_(itemsize(problem.dtype)),
         // For one run, a tape pays only where it saves moving the values into order.
-        is_ready_as_given_(problem.is_one_shot && problem.outline.matrices() == 1 &&
-                           problem.outline.format ==
-                               (problem.transposes ? Format::csc : Format::csr)),
+        is_ready_as_given_(problem.is_one_shot &&
+                           lies_by_rows(problem.outline, problem.transposes)),
         plays_tape_(problem.width == 1 && !is_ready_as_given_) {
     for (std::int64_t first = 0; first < problem.width; first += strips_.back().width) {
       strips_.push_back(kernels_.strip_at(first, problem.width));
