@@ -7,6 +7,14 @@ function(precompile_headers target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <atomic> <chrono> <complex> <functional> <map> <memory> <mutex> <numeric> <optional>
     <span> <string> <unordered_map> <variant> <vector> ${ARGN})
+  # Otherwise ccache stores nothing that uses them. They hold none of Planum's macros.
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+                 env CCACHE_SLOPPINESS=pch_defines,time_macros ${CMAKE_CXX_COMPILER_LAUNCHER})
+    if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+      target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+    endif()
+  endif()
   # GCC 12 crashes on a source that is optimised further than the header was.
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(sources ${target} SOURCES)
@@ -23,8 +31,7 @@ set(is_sanitized FALSE)
 if(PLANUM_SANITIZE OR PLANUM_SANITIZE_THREADS)
   set(is_sanitized TRUE)
 endif()
-# They would keep ordinary builds from sharing objects through ccache.
-if(is_sanitized OR (NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_BUILD_TYPE STREQUAL Release))
+if(is_sanitized OR CMAKE_BUILD_TYPE STREQUAL Release)
   precompile_headers(planum_objects <fmt/format.h>)
   precompile_headers(planum_distributed <fmt/format.h>)
   precompile_headers(planum_python <fmt/format.h> <nanobind/nanobind.h>)
