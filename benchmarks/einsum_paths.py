@@ -10,7 +10,7 @@ import contraction_cases
 import tables
 from planum.tensor import find_path
 
-REGULAR = [4, 6, 8, 12, 20, 50, 100, 200]
+REGULAR = [4, 6, 8, 10, 12, 16, 20, 30, 50, 100, 200]
 
 
 def random_network(count: int, seed: int) -> tuple[str, list[contraction_cases.Shape]]:
@@ -35,9 +35,11 @@ def compare(text: str, shapes: list[contraction_cases.Shape]) -> tuple[float, fl
 
 
 def main() -> None:
-    groups = {name: [contraction_cases.network_named(name)] for name in contraction_cases.NETWORKS}
+    # A single network takes too little time to outlast a disturbance, so it is repeated.
+    named = contraction_cases.network_named
+    groups = {name: [named(name)] * 20 for name in contraction_cases.NETWORKS}
     for count in REGULAR:
-        groups[f"10 random of {count}"] = [random_network(count, seed) for seed in range(10)]
+        groups[f"100 random of {count}"] = [random_network(count, seed) for seed in range(100)]
     rows = [["Networks", "Its flops over ours", "Worst", "Planum", "opt_einsum", "Times as fast"]]
     for name, networks in groups.items():
         results = np.array([compare(*network) for network in networks])

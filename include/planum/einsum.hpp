@@ -41,7 +41,8 @@ struct PLANUM_API Subscripts {
 /// and their product joins its end.
 using Path = std::vector<std::vector<int>>;
 
-/// Up to 9 operands get the path of the fewest operations. More get the best of some greedy ones.
+/// Up to 9 operands get the path of the fewest operations. More get the best of some greedy ones,
+/// with its costliest steps rearranged.
 struct PathOptions {
   /// In place of a search.
   std::optional<Path> path = {};

@@ -12,7 +12,7 @@ set(planning
   schedule.cpp
   subscripts.cpp)
 target_sources(planum_objects PRIVATE ${planning} contractor.cpp cpu/loops.cpp einsum.cpp network.cpp
-                                      search.cpp)
+                                      optimal_search.cpp refinement.cpp search.cpp)
 if(NOT PLANUM_SANITIZE)
   set_source_files_properties(${planning} TARGET_DIRECTORY planum_objects
                               PROPERTIES COMPILE_OPTIONS ${light_optimisation})

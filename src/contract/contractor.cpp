@@ -49,14 +49,6 @@ void Contractor::merge(int first, int second, const Visit& visit) const {
   }
 }
 
-double Contractor::size_of_product(int first, int second) const {
-  double size = 1;
-  merge(first, second, [&](int label, bool is_shared) {
-    size *= is_shared && holders_[label] == 2 ? 1 : extents_[label];
-  });
-  return size;
-}
-
 int Contractor::contract(int first, int second) {
   Entry entry{labels_.size(), 0, 1};
   double terms = 1;
@@ -68,7 +60,8 @@ int Contractor::contract(int first, int second) {
       entry = {entry.first, entry.count + 1, entry.size * extents_[label]};
     }
   });
-  flops_ += entry.size * terms * (terms > 1 ? 2 : 1);
+  entry.flops = entry.size * terms * (terms > 1 ? 2 : 1);
+  flops_ += entry.flops;
   largest_ = std::max(largest_, entry.size);
   tensors_.push_back(entry);
   return count() - 1;

@@ -1,14 +1,14 @@
 #include "contract/search.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
 #include <queue>
 #include <random>
 
+#include "contract/optimal_search.hpp"
+#include "contract/refinement.hpp"
 #include "core/fail.hpp"
 
 namespace planum::tensor {
@@ -16,83 +16,6 @@ namespace {
 
 constexpr int most_for_optimum = 9;
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// Tries every way to split every set of inputs.
-class OptimalSearch {
- public:
-  explicit OptimalSearch(const Network& network)
-      : inputs_(static_cast<int>(network.terms.size())), sets_(std::size_t{1} << inputs_) {
-    std::vector<unsigned> holders(network.extents.size());
-    for (int input = 0; input < inputs_; ++input) {
-      for (const int label : network.terms[input]) {
-        holders[label] |= 1U << input;
-      }
-    }
-    for (std::size_t label = 0; label < holders.size(); ++label) {
-      const double extent = std::max(static_cast<double>(network.extents[label]), 1.0);
-      const unsigned own = holders[label];
-      const unsigned needed = network.is_output[label] ? ~0U : own;
-      for (unsigned set = 1; set < sets_.size(); ++set) {
-        const bool is_summed = (set & needed) == needed;
-        (is_summed ? sets_[set].summed : sets_[set].size) *= (set & own) != 0 ? extent : 1;
-      }
-    }
-    for (unsigned set = 1; set < sets_.size(); ++set) {
-      if (!std::has_single_bit(set)) {
-        split(set);
-      }
-    }
-  }
-
-  Pairs pairs() const {
-    Pairs found;
-    append(static_cast<unsigned>(sets_.size()) - 1, found);
-    return found;
-  }
-
- private:
-  struct Set {
-    double size = 1;
-    /// The product of the extents that are summed inside it.
-    double summed = 1;
-    double flops = 0;
-    unsigned part = 0;
-  };
-
-  void split(unsigned set) {
-    Set& own = sets_[set];
-    const unsigned rest = set & (set - 1);
-    own.flops = infinity;
-    own.part = rest;
-    for (unsigned part = rest; part != 0; part = (part - 1) & rest) {
-      const Set& first = sets_[part];
-      const Set& second = sets_[set ^ part];
-      const double before = first.flops + second.flops;
-      if (before + own.size >= own.flops) {
-        continue;
-      }
-      const double terms = own.summed / (first.summed * second.summed);
-      const double flops = before + own.size * terms * (terms > 1.5 ? 2 : 1);
-      if (flops < own.flops) {
-        own.flops = flops;
-        own.part = part;
-      }
-    }
-  }
-
-  int append(unsigned set, Pairs& pairs) const {
-    if (std::has_single_bit(set)) {
-      return std::countr_zero(set);
-    }
-    const int first = append(set ^ sets_[set].part, pairs);
-    const int second = append(sets_[set].part, pairs);
-    pairs.emplace_back(first, second);
-    return inputs_ + static_cast<int>(pairs.size()) - 1;
-  }
-
-  int inputs_;
-  std::vector<Set> sets_;
-};
 
 /// Always contracts the neighbours that shrink the network most. Its memory serves many attempts.
 class GreedySearch {
@@ -104,6 +27,9 @@ class GreedySearch {
         first_holders_[label].push_back(input);
       }
     }
+    for (int label = 0; label < std::ssize(network.extents); ++label) {
+      effects_.push_back({start_.extent(label), 1});
+    }
   }
 
   struct Rule {
@@ -112,16 +38,19 @@ class GreedySearch {
     /// Compares the sizes by their ratio, and not by their difference.
     bool is_relative;
     double noise;
+    /// A product whose best partner is taken seeks no other, but waits to be chosen.
+    bool waits = false;
   };
 
   Rule random_rule() { return {std::exp2(3 * uniform() - 1.5), uniform() < 0.5, 0.6 * uniform()}; }
 
-  /// Gives up once it is no better than the best so far.
-  void attempt(const Rule& rule) {
+  /// Returns whether it is the best so far, and gives up once it cannot be.
+  bool attempt(const Rule& rule) {
     rule_ = rule;
     state_ = start_;
     holders_ = first_holders_;
     pairs_.clear();
+    candidates_.clear();
     heap_.clear();
     is_used_.assign(std::size_t{2} * start_.count(), 0);
     last_seen_.assign(is_used_.size(), -1);
@@ -129,20 +58,27 @@ class GreedySearch {
       propose(input);
     }
     while (!heap_.empty() && state_.flops() <= flops_) {
-      std::ranges::pop_heap(heap_, std::greater(), &Candidate::score);
-      const Candidate next = heap_.back();
+      std::ranges::pop_heap(heap_, comes_later);
+      const Offer next = heap_.back();
       heap_.pop_back();
-      if (is_used_[next.first] == 0 && is_used_[next.second] == 0) {
-        propose(join(next.first, next.second));
+      if (is_used_[next.tensor] != 0) {
+        continue;
+      }
+      if (is_used_[next.partner] == 0) {
+        propose(join(next.partner, next.tensor));
+      } else if (!rule.waits || next.tensor < start_.count()) {
+        offer_best(next.tensor, next.begin, next.end);
       }
     }
     if (state_.flops() <= flops_) {
       join_the_rest();
     }
-    if (best.empty() || state_.flops() < flops_) {
+    const bool is_best = best.empty() || state_.flops() < flops_;
+    if (is_best) {
       flops_ = state_.flops();
       best = pairs_;
     }
+    return is_best;
   }
 
   Pairs best;
@@ -150,8 +86,28 @@ class GreedySearch {
  private:
   struct Candidate {
     double score;
-    int first;
-    int second;
+    int partner;
+  };
+
+  /// The best of a tensor's candidates, which lie from `begin` to before `end`. With one for each
+  /// tensor, the heap stays small.
+  struct Offer {
+    double score;
+    int tensor;
+    int partner;
+    int begin;
+    int end;
+  };
+
+  /// Of equal offers, the older tensor's is taken.
+  static constexpr auto comes_later = [](const Offer& one, const Offer& other) {
+    return one.score == other.score ? one.tensor > other.tensor : one.score > other.score;
+  };
+
+  /// What a partner's label does to the size of the tensor whose candidates are being scored.
+  struct Effect {
+    double multiplies;
+    double divides;
   };
 
   double uniform() { return static_cast<double>(random_()) / std::minstd_rand::max(); }
@@ -159,23 +115,54 @@ class GreedySearch {
   /// With its earlier neighbours. Of a label that very many share, only the latest few count.
   void propose(int tensor) {
     constexpr int most_neighbours = 16;
-    for (const int label : state_.labels(tensor)) {
+    const std::span<const int> labels = state_.labels(tensor);
+    for (const int label : labels) {
+      effects_[label] = {1, state_.is_held_by_two(label) ? state_.extent(label) : 1};
+    }
+    const auto begin = static_cast<int>(candidates_.size());
+    for (const int label : labels) {
       const std::vector<int>& holders = holders_[label];
       const auto end = std::ranges::lower_bound(holders, tensor);
       for (auto other = end - std::min<std::ptrdiff_t>(end - holders.begin(), most_neighbours);
            other != end; ++other) {
         if (std::exchange(last_seen_[*other], tensor) != tensor) {
-          heap_.push_back({score(*other, tensor), *other, tensor});
-          std::ranges::push_heap(heap_, std::greater(), &Candidate::score);
+          candidates_.push_back({score(tensor, *other), *other});
         }
       }
     }
+    for (const int label : labels) {
+      effects_[label] = {state_.extent(label), 1};
+    }
+    offer_best(tensor, begin, static_cast<int>(candidates_.size()));
   }
 
-  double score(int first, int second) {
-    const double noise = rule_.noise > 0 ? 1 + rule_.noise * uniform() : 1;
-    const double after = std::min(state_.size_of_product(first, second), 1e300) * noise;
-    const double before = std::min(state_.size(first) + state_.size(second), 1e300) * rule_.weight;
+  void offer_best(int tensor, int begin, int end) {
+    Offer offer{infinity, tensor, -1, begin, end};
+    for (const Candidate& candidate : std::span(candidates_).subspan(begin, end - begin)) {
+      const bool is_better = candidate.score == offer.score ? candidate.partner < offer.partner
+                                                            : candidate.score < offer.score;
+      if (is_better && is_used_[candidate.partner] == 0) {
+        offer.score = candidate.score;
+        offer.partner = candidate.partner;
+      }
+    }
+    if (offer.partner >= 0) {
+      heap_.push_back(offer);
+      std::ranges::push_heap(heap_, comes_later);
+    }
+  }
+
+  double score(int tensor, int partner) {
+    Effect all{1, 1};
+    for (const int label : state_.labels(partner)) {
+      all.multiplies *= effects_[label].multiplies;
+      all.divides *= effects_[label].divides;
+    }
+    // It also stands for the NaN that sizes beyond a double's range give.
+    constexpr double huge = 1e300;
+    const double size = std::min(huge, state_.size(tensor) / all.divides * all.multiplies);
+    const double after = size * (rule_.noise > 0 ? 1 + rule_.noise * uniform() : 1);
+    const double before = std::min(huge, state_.size(tensor) + state_.size(partner)) * rule_.weight;
     return rule_.is_relative ? after / before : after - before;
   }
 
@@ -220,7 +207,9 @@ class GreedySearch {
   std::minstd_rand random_;
   Rule rule_{};
   Pairs pairs_;
-  std::vector<Candidate> heap_;
+  std::vector<Effect> effects_;
+  std::vector<Candidate> candidates_;
+  std::vector<Offer> heap_;
   std::vector<char> is_used_;
   std::vector<int> last_seen_;
   double flops_ = infinity;
@@ -229,15 +218,22 @@ class GreedySearch {
 Pairs search(const Network& network, const PathOptions& options) {
   const auto inputs = static_cast<int>(network.terms.size());
   if (inputs <= most_for_optimum) {
-    return OptimalSearch(network).pairs();
+    return optimal_pairs(network);
   }
   GreedySearch greedy(network, options.seed + 1);
-  greedy.attempt({1, false, 0});
   greedy.attempt({1, true, 0});
-  for (int left = options.restarts.value_or(inputs < 15 ? 24 : 4); left > 0; --left) {
-    greedy.attempt(greedy.random_rule());
+  // This is opt_einsum's rule, so that its users lose nothing.
+  greedy.attempt({1, false, 0, true});
+  Refined best = refine(network, greedy.best);
+  for (int left = options.restarts.value_or(std::min(inputs / 12, 6)); left > 0; --left) {
+    if (!greedy.attempt(greedy.random_rule())) {
+      continue;
+    }
+    if (Refined next = refine(network, greedy.best); next.flops < best.flops) {
+      best = std::move(next);
+    }
   }
-  return greedy.best;
+  return std::move(best.pairs);
 }
 
 /// A step of more than two goes from left to right.

@@ -21,7 +21,11 @@ class Contractor {
     return std::span(labels_).subspan(tensors_[tensor].first, tensors_[tensor].count);
   }
   double size(int tensor) const { return tensors_[tensor].size; }
-  double size_of_product(int first, int second) const;
+  /// Of the step that made a product.
+  double flops_of(int tensor) const { return tensors_[tensor].flops; }
+  /// Whether a product of two tensors that both have this label sums over it.
+  bool is_held_by_two(int label) const { return holders_[label] == 2; }
+  double extent(int label) const { return extents_[label]; }
 
   /// Returns the product's number.
   int contract(int first, int second);
@@ -34,6 +38,7 @@ class Contractor {
     std::size_t first;
     std::size_t count;
     double size;
+    double flops = 0;
   };
 
   template <typename Visit>

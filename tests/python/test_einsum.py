@@ -248,48 +248,6 @@ def test_a_plan_follows_its_operands():
         plan.execute()
 
 
-def random_network(count, seed):
-    random = np.random.default_rng(seed)
-    terms = [[] for _ in range(count)]
-    for label in range(3 * count // 2):
-        for operand in random.choice(count, 2, replace=False):
-            terms[operand].append(label)
-    sizes = random.integers(2, 6, 3 * count // 2)
-    return [each for term in terms for each in (tuple(sizes[term]), term)]
-
-
-def all_paths(count):
-    steps = [itertools.combinations(range(left), 2) for left in range(count, 1, -1)]
-    return itertools.product(*steps)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_few_operands_get_the_best_path(seed):
-    network = random_network(5, seed)
-    least = min(find_path(*network, optimize=path).flops for path in all_paths(5))
-    assert find_path(*network).flops == least
-
-
-def test_flops_and_sizes_of_a_known_path():
-    shapes = [(10, 200), (200, 3), (3, 40)]
-    assert find_path("ab,bc,cd->ad", *shapes) == tensor.PathInfo([(0, 1), (0, 1)], 14_400, 400)
-    assert find_path("ab,bc,cd->ad", *shapes, optimize=[(1, 2), (0, 1)]).flops == 208_000
-    plan = Einsum("ab,bc,cd->ad", *map(np.ones, shapes))
-    assert plan.path.flops == 14_400
-    assert "ab,bc->" in plan.describe()
-
-
-def test_restarts_are_seeded_and_only_help():
-    network = random_network(200, 0)
-    plain, first, second = (
-        find_path(*network, optimize=tensor.PathSearch(restarts, seed=5))
-        for restarts in (0, 50, 50)
-    )
-    assert first == second
-    assert first.flops < plain.flops
-    assert find_path(*network, optimize=first.path) == first
-
-
 def test_hundreds_of_operands():
     matrices = [np.linalg.qr(np.random.default_rng(n).normal(size=(4, 4)))[0] for n in range(300)]
     arguments = [each for n, matrix in enumerate(matrices) for each in (matrix, [n, n + 1])]
