@@ -20,11 +20,6 @@ constexpr int run_granule = 64;
 template <class T>
 constexpr std::int64_t parts_of = has_parts<T> ? 2 : 1;
 
-template <class T>
-Block<Real<T>> in_parts(Block<T> block) {
-  return {reinterpret_cast<Real<T>*>(block.data), block.pitch, block.is_row_major};
-}
-
 /// Where run `number` of `runs` starts. No run is so short that `Trsm` would sum it otherwise.
 int start_of_run(int count, int number, int runs) {
   const std::int64_t granules = count / run_granule;

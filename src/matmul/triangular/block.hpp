@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/arithmetic.hpp"
 #include "core/dtypes.hpp"
 #include "matmul/cpu/gemm.hpp"
 
@@ -28,6 +29,14 @@ struct Block {
 
   operator Block<const T>() const { return {data, pitch, is_row_major}; }
 };
+
+/// The same matrix as the kernels take it: complex elements as pairs of real ones.
+template <class T>
+auto in_parts(const Block<T>& block) {
+  using Part = std::conditional_t<std::is_const_v<T>, const Real<std::remove_const_t<T>>,
+                                  Real<std::remove_const_t<T>>>;
+  return Block<Part>{reinterpret_cast<Part*>(block.data), block.pitch, block.is_row_major};
+}
 
 template <class T>
 Gemm<T> gemm_for(const Block<const T>& a, const Block<const T>& b, std::int64_t parts) {

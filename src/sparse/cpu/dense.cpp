@@ -8,13 +8,6 @@ namespace {
 /// Tiles start at multiples of this.
 constexpr Index tile_granule = 64;
 
-template <class T>
-auto in_parts(const Block<T>& block) {
-  using Part = std::conditional_t<std::is_const_v<T>, const Real<std::remove_const_t<T>>,
-                                  Real<std::remove_const_t<T>>>;
-  return Block<Part>{reinterpret_cast<Part*>(block.data), block.pitch, block.is_row_major};
-}
-
 /// By columns or by rows, as the triangle lies.
 template <class T>
 void substitute(const typename Dense<T>::Triangle& triangle, T* x) {
