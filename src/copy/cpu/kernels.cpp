@@ -51,6 +51,7 @@ const Kernels* copy_kernels() {
   static constexpr Kernels kernels = {.find_move = find_move,
                                       .write = write<false>,
                                       .write_streaming = write<true>,
+                                      .stream_items = stream_items,
                                       .finish_streaming = finish_streaming};
   return &kernels;
 }

@@ -80,6 +80,8 @@ struct Kernels {
   void (*write)(std::span<const Piece>, Lookahead&);
   /// Writes whole cache lines around the caches.
   void (*write_streaming)(std::span<const Piece>, Lookahead&);
+  /// Does the same straight from the source, for items of at least a cache line.
+  MoveTile stream_items;
   /// Orders this thread's streaming stores before its later ones.
   void (*finish_streaming)();
 };

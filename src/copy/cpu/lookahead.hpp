@@ -16,6 +16,16 @@ inline std::int64_t before_line(const std::byte* address) {
   return -past_line(address) & (cache_line - 1);
 }
 
+/// A store to a partly written line would hold up the streaming ones until that line arrives.
+inline void prefetch_ragged_ends(const std::byte* out, std::int64_t bytes) {
+  if (past_line(out) != 0) {
+    __builtin_prefetch(out, 1);
+  }
+  if (past_line(out + bytes) != 0) {
+    __builtin_prefetch(out + bytes, 1);
+  }
+}
+
 /// Adjacent bytes.
 struct Span {
   std::int64_t offset;

@@ -45,6 +45,9 @@ std::string_view name_of(TileMethod method) {
 /// Lines that lie a multiple of this apart share a set of the first-level cache.
 constexpr std::int64_t cache_way = 4096;
 
+/// Shorter items share too many of their cache lines to be streamed one by one.
+constexpr std::int64_t shortest_streamed_item = 2 * cache_line;
+
 /// Streaming needs stretches of the output that hold whole cache lines.
 bool can_stream(const Job& job, const TilePlan& plan) {
   const std::int64_t columns = plan.joins_columns ? plan.columns[0].extent : 1;
@@ -54,8 +57,11 @@ bool can_stream(const Job& job, const TilePlan& plan) {
 
 /// Whether tiles go straight to the output, without a buffer.
 bool moves_directly(const Job& job, const TilePlan& plan) {
-  if (job.converts || can_stream(job, plan)) {
+  if (job.converts) {
     return false;
+  }
+  if (can_stream(job, plan)) {
+    return job.out_item >= shortest_streamed_item;
   }
   if (plan.method == TileMethod::interleave) {
     return plan.joins_columns && plan.columns.size() == 1;
@@ -75,13 +81,15 @@ class TiledCopy final : public Mover {
         grid_(job_, plan_, streams_),
         grain_(core::ceil_div(job_.thread_bytes,
                               plan_.tile_rows * plan_.tile_columns * job_.wider_item())),
-        move_(kernels_.find_move(plan_.method, job_.source_item)),
+        move_(streams_ && is_direct_ ? kernels_.stream_items
+                                     : kernels_.find_move(plan_.method, job_.source_item)),
         pace_(find_pace()),
         scratch_bytes_(scratch_at(nullptr).bytes) {}
 
   std::string describe() const override {
+    const std::string_view streamed = is_direct_ ? ", streamed item by item" : ", streamed";
     return fmt::format("{}, {} in tiles of {} x {}{}", job_.name, name_of(plan_.method),
-                       plan_.tile_rows, plan_.tile_columns, streams_ ? ", streamed" : "");
+                       plan_.tile_rows, plan_.tile_columns, streams_ ? streamed : "");
   }
 
   std::size_t workspace_bytes() const override { return scratch_bytes_ * job_.threads; }
@@ -161,23 +169,13 @@ class TiledCopy final : public Mover {
             .shuffles = plan_.shuffles};
   }
 
-  /// A store to a partly written line would hold up the streaming ones until that line arrives.
-  static void prefetch_ragged_ends(std::span<const Piece> pieces) {
-    for (const Piece& piece : pieces) {
-      if (past_line(piece.out) != 0) {
-        __builtin_prefetch(piece.out, 1);
-      }
-      if (past_line(piece.out + piece.bytes) != 0) {
-        __builtin_prefetch(piece.out + piece.bytes, 1);
-      }
-    }
-  }
-
   void move_through_buffer(const Place& place, Scratch& scratch, Lookahead& ahead) const {
     const std::span<const Piece> pieces =
         grid_.list_pieces(place, job_.converts ? scratch.converted : scratch.taken, scratch.pieces);
     if (streams_) {
-      prefetch_ragged_ends(pieces);
+      for (const Piece& piece : pieces) {
+        prefetch_ragged_ends(piece.out, piece.bytes);
+      }
     }
     move_(make_tile(place, scratch), ahead);
     if (job_.converts) {

@@ -59,9 +59,13 @@ class Walk final : public Mover {
     out += job_.start.out;
     source += job_.start.source;
     const auto walk = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      if (streams_ && is_plain_) {
+        stream_plain_rows(out, source, begin, end);
+        return;
+      }
       for_each_stretch(job_.loops, begin, end - begin, [&](Offsets at, std::int64_t length) {
         if (streams_) {
-          stream_row(out + at.out, source + at.source, length);
+          stream_staged_row(out + at.out, source + at.source, length);
         } else if (skipped_.empty()) {
           move_row(out + at.out, source + at.source, length);
         } else {
@@ -124,14 +128,28 @@ class Walk final : public Mover {
     }
   }
 
-  void stream_row(std::byte* out, const std::byte* source, std::int64_t length) const {
+  /// A row is written once the next is known, so that the prefetching runs on into that one.
+  void stream_plain_rows(std::byte* out, const std::byte* source, std::int64_t begin,
+                         std::int64_t end) const {
+    Piece waiting = {out, source, 0};
+    const auto stream_before = [&](const Piece& next) {
+      const std::int64_t fetched = std::min(prefetch_distance, waiting.bytes);
+      const std::array<Span, 2> spans = {
+          Span{fetched, waiting.bytes - fetched},
+          Span{next.buffer - waiting.buffer, std::min(prefetch_distance, next.bytes)}};
+      Lookahead ahead(waiting.buffer, spans, Lookahead::even_pace);
+      stream(waiting, ahead);
+      waiting = next;
+    };
+    for_each_stretch(job_.loops, begin, end - begin, [&](Offsets at, std::int64_t length) {
+      stream_before({out + at.out, source + at.source, length * job_.out_item});
+    });
+    stream_before({out, source, 0});
+    kernels_.finish_streaming();
+  }
+
+  void stream_staged_row(std::byte* out, const std::byte* source, std::int64_t length) const {
     const std::int64_t item = job_.out_item;
-    if (is_plain_) {
-      const Span rest = {prefetch_distance, length * item - prefetch_distance};
-      Lookahead ahead(source, {&rest, 1}, rest.bytes > 0 ? Lookahead::even_pace : 0);
-      stream({out, source, length * item}, ahead);
-      return;
-    }
     alignas(cache_line) std::array<std::byte, staged_bytes> staged;
     // The first part ends at a cache line, so that the others fill whole lines.
     const std::int64_t whole_part = staged_bytes / item;

@@ -215,6 +215,19 @@ TEST_F(CpuMover, MovesItemsOfAnySize) {
   }
 }
 
+TEST_F(CpuMover, StreamsRunsOfSeveralCacheLines) {
+  for (const std::int64_t run : {127, 128, 129, 191, 320, 1001}) {
+    const Dims shape = {19, 23, run};
+    const ArraySpec out(DType::uint8, shape);
+    check_permutation(DType::uint8, shape, {1, 0, 2});
+    check_permutation(DType::uint8, {9, 2, 3, run}, {0, 2, 1, 3});
+    check({DType::uint8, shape, {-run, -19 * run - 5, 1}}, out);
+    check({DType::uint8, shape, {run, 0, 1}}, out);
+    check({DType::uint8, shape, {run, 19 * run, 1}}, {DType::uint8, shape, {23 * run + 7, run, 1}});
+  }
+  EXPECT_TRUE(has_used("streamed item by item"));
+}
+
 TEST_F(CpuMover, FlipsAndRotatesImagesAndReordersTheirChannels) {
   for (const DType dtype : {DType::uint8, DType::uint16, DType::float32}) {
     for (const std::int64_t width : {2, 7, 190, 1901}) {
@@ -283,6 +296,10 @@ TEST_F(CpuMover, WalksLongRows) {
   check({DType::uint8, {9001}}, {DType::float32, {9001}});
   check({DType::float64, {9001}}, {DType::float16, {9001}});
   EXPECT_TRUE(has_used("rows, streamed"));
+  methods_.clear();
+  check_permutation(DType::uint8, {3, 5, 4097}, {1, 0, 2});
+  check({DType::uint8, {7, 9001}, {-9004, 1}}, {DType::uint8, {7, 9001}, {9010, 1}});
+  EXPECT_TRUE(has_used("contiguous rows, streamed"));
 }
 
 TEST_F(CpuMover, ARunAllocatesNothing) {

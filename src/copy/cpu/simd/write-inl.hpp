@@ -10,11 +10,12 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "copy/cpu/kernels.hpp"
 
-// From a buffer to the output.
+// Stretches of adjacent bytes, from a buffer or the source to the output.
 
 HWY_BEFORE_NAMESPACE();
 namespace planum::copying::cpu::HWY_NAMESPACE {
@@ -72,6 +73,48 @@ void write(std::span<const Piece> pieces, Lookahead& lookahead) {
   Lookahead ahead = lookahead;
   for (const Piece& piece : pieces) {
     write_piece<streams>(piece, ahead);
+  }
+  lookahead = ahead;
+}
+
+/// Streams the cache line that holds the end of one item and, from `out` on, the start of the next.
+HWY_INLINE void stream_joint(std::byte* out, const std::byte* end, const std::byte* start) {
+  alignas(cache_line) std::array<std::byte, 2 * cache_line> joined;
+  move_line<false>(joined.data(), end - cache_line);
+  move_line<false>(joined.data() + cache_line, start);
+  move_line<true>(out - past_line(out), joined.data() + cache_line - past_line(out));
+}
+
+inline void stream_column(const Tile& tile, std::int64_t column, Lookahead& ahead) {
+  const std::byte* source = tile.source + tile.column_offsets[column];
+  std::byte* out = tile.out + tile.out_offsets[column];
+  const std::byte* end = nullptr;
+  for (std::int64_t row = 0; row < tile.rows; ++row, out += tile.item) {
+    const std::byte* start = source + tile.row_offsets[row];
+    std::int64_t done = before_line(out);
+    if (done != 0 && row == 0) {
+      move_few(out, start, done);
+    } else if (done != 0) {
+      ahead.advance(cache_line);
+      stream_joint(out, end, start);
+    }
+    for (; done + cache_line <= tile.item; done += cache_line) {
+      ahead.advance(cache_line);
+      move_line<true>(out + done, start + done);
+    }
+    end = start + tile.item;
+  }
+  move_few(out - past_line(out), end - past_line(out), past_line(out));
+}
+
+inline void stream_items(const Tile& given, Lookahead& lookahead) {
+  const Tile tile = given;
+  Lookahead ahead = lookahead;
+  for (std::int64_t column = 0; column < tile.columns; ++column) {
+    prefetch_ragged_ends(tile.out + tile.out_offsets[column], tile.rows * tile.item);
+  }
+  for (std::int64_t column = 0; column < tile.columns; ++column) {
+    stream_column(tile, column, ahead);
   }
   lookahead = ahead;
 }
