@@ -268,6 +268,22 @@ void parallel_shares(std::int64_t count, std::int64_t grain, int max_workers, Ra
   });
 }
 
+void parallel_balanced(std::int64_t count, std::int64_t grain, std::int64_t unit, int max_workers,
+                       RangeBody body) {
+  constexpr std::int64_t few_grains = 8;
+  const std::int64_t grains = ceil_div(count, grain);
+  // Shares of whole grains would be no finer, and could not make up for a slow thread.
+  if (grains > few_grains * max_workers || grain == unit) {
+    parallel_for(count, grain, max_workers, body);
+    return;
+  }
+  parallel_shares(ceil_div(count, unit), 1,
+                  static_cast<int>(std::min<std::int64_t>(grains, max_workers)),
+                  [&](std::int64_t begin, std::int64_t end, int worker) {
+                    body(begin * unit, std::min(end * unit, count), worker);
+                  });
+}
+
 }  // namespace planum::core
 
 namespace planum {

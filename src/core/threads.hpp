@@ -22,4 +22,9 @@ void parallel_for(std::int64_t count, std::int64_t grain, int max_workers, Range
 /// share in each call if it can, so short work that is repeated finds its data in the cache.
 void parallel_shares(std::int64_t count, std::int64_t grain, int max_workers, RangeBody body);
 
+/// `parallel_for` for long work. A few grains would divide unevenly, so they go as shares, each a
+/// multiple of `unit` but for the last. `grain` is a multiple of it too.
+void parallel_balanced(std::int64_t count, std::int64_t grain, std::int64_t unit, int max_workers,
+                       RangeBody body);
+
 }  // namespace planum::core

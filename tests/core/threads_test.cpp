@@ -60,6 +60,22 @@ TEST_F(Threads, TakeEvenSharesOfAtLeastTheGrain) {
   }
 }
 
+TEST_F(Threads, BalanceAFewGrainsInWholeUnits) {
+  const auto ranges_of = [](std::int64_t count) {
+    std::vector<std::int64_t> ends(count);
+    parallel_balanced(count, 80, 16, 2,
+                      [&](std::int64_t begin, std::int64_t end, int) { ends.at(begin) += end; });
+    std::erase(ends, 0);
+    return ends;
+  };
+  using Ends = std::vector<std::int64_t>;
+  EXPECT_EQ(ranges_of(0), Ends());
+  EXPECT_EQ(ranges_of(80), Ends({80}));
+  EXPECT_EQ(ranges_of(90), Ends({48, 90}));
+  EXPECT_EQ(ranges_of(1280), Ends({640, 1280}));
+  EXPECT_GT(ranges_of(1281).size(), 2);
+}
+
 TEST_F(Threads, CoverEachItemOnce) {
   for (const std::int64_t count : {0, 1, 7, 1000, 100003}) {
     EXPECT_TRUE(covers_each_item_once(count, 3));

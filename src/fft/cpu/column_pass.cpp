@@ -37,6 +37,9 @@ class ColumnPass final : public CpuPass {
       places_[0].push_back(element_size_ * fft_.place(term));
       places_[1].push_back(element_size_ * fft_.opposite_place(term));
     }
+    if (strips_ == 1 && places_[0].size() == fft_.length() && fft_.passes_through()) {
+      list_targets();
+    }
     // A range that ends inside a run of columns would leave a strip half empty.
     const std::int64_t wanted = core::ceil_div(grain_points, pass.length);
     const std::int64_t run = rows_.inner().extent;
@@ -51,7 +54,7 @@ class ColumnPass final : public CpuPass {
 
   std::size_t workspace_bytes() const override { return workers_ * worker_bytes(); }
   std::size_t own_bytes() const override {
-    return fft_.own_bytes() + bytes_of(places_[0], places_[1]);
+    return fft_.own_bytes() + bytes_of(places_[0], places_[1], targets_[0], targets_[1]);
   }
 
   void run(const PassRun& run) override {
@@ -99,12 +102,31 @@ class ColumnPass final : public CpuPass {
                                    visit_bytes / (element_size_ * sizeof(T)));
   }
 
+  void list_targets() {
+    for (std::size_t direction = 0; direction < 2; ++direction) {
+      targets_[direction].resize(fft_.length());
+      for (std::size_t term = 0; term < fft_.length(); ++term) {
+        targets_[direction][places_[direction][term] / element_size_] =
+            2 * pass_.steps[output_track] * static_cast<std::ptrdiff_t>(term);
+      }
+    }
+  }
+
   void transform(const PassRun& run, const T* input, T* output, std::size_t count,
                  T* strips) const {
     Lookahead none;
     const auto height = static_cast<std::size_t>(pass_.input.end);
     const std::ptrdiff_t pitch = 2 * pass_.steps[input_track];
-    if (count == kernels_.lanes && height == fft_.length() && pitch > 0 && strips_ == 1) {
+    const auto factor = static_cast<T>(pass_.scales ? run.scale : 1);
+    const std::size_t direction = run.inverse ? 1 : 0;
+    const bool loads =
+        count == kernels_.lanes && height == fft_.length() && pitch > 0 && strips_ == 1;
+    if (loads && !targets_[direction].empty()) {
+      fft_.pass_through(input, static_cast<std::size_t>(pitch), strips, targets_[direction].data(),
+                        factor, output);
+      return;
+    }
+    if (loads) {
       fft_.load(input, static_cast<std::size_t>(pitch), strips, none);
     } else {
       kernels_.take_columns({count, height, pitch, strip_pitch_}, input, strips);
@@ -114,10 +136,9 @@ class ColumnPass final : public CpuPass {
         fft_.forward(strip, none);
       }
     }
-    const std::vector<std::size_t>& places = places_[run.inverse ? 1 : 0];
+    const std::vector<std::size_t>& places = places_[direction];
     kernels_.put_columns({count, places.size(), 2 * pass_.steps[output_track], strip_pitch_},
-                         strips, places.data(), static_cast<T>(pass_.scales ? run.scale : 1),
-                         output);
+                         strips, places.data(), factor, output);
   }
 
   Pass pass_;
@@ -129,6 +150,8 @@ class ColumnPass final : public CpuPass {
   std::size_t strips_;
   /// Of each term that is written, for the forward direction and for the inverse.
   std::array<std::vector<std::size_t>, 2> places_;
+  /// Where each element goes in the output, likewise; none if the last pass cannot write them.
+  std::array<std::vector<std::ptrdiff_t>, 2> targets_;
   std::int64_t grain_ = 1;
   int workers_ = 1;
 };

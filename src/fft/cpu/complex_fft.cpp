@@ -68,14 +68,14 @@ class LaneFFT final : public RowFFT<T> {
 
 /// Rows so short that each stays in the registers.
 template <class T>
-class SquareFFT final : public RowFFT<T> {
+class RectangleFFT final : public RowFFT<T> {
  public:
-  SquareFFT(const Kernels<T>& kernels, std::size_t side)
-      : kernels_(kernels), side_(side), twiddles_(2 * kernels.lanes * side) {
-    const UnitRoots roots(side * side);
-    for (std::size_t k = 0; k < side; ++k) {
+  RectangleFFT(const Kernels<T>& kernels, const Rectangle<T>& shape)
+      : kernels_(kernels), shape_(shape), twiddles_(2 * kernels.lanes * shape.height) {
+    const UnitRoots roots(shape.height * shape.width);
+    for (std::size_t k = 0; k < shape.height; ++k) {
       for (std::size_t lane = 0; lane < kernels.lanes; ++lane) {
-        const Complex<double> root = roots(k * (lane % side));
+        const Complex<double> root = roots(k * (lane % shape.width));
         twiddles_[2 * k * kernels.lanes + lane] = static_cast<T>(root.re);
         twiddles_[(2 * k + 1) * kernels.lanes + lane] = static_cast<T>(root.im);
       }
@@ -85,20 +85,23 @@ class SquareFFT final : public RowFFT<T> {
   std::size_t bundle_size() const override { return max_lanes; }
   std::size_t scratch_size(int /*threads*/) const override { return 0; }
   double cycles() const override {
-    return 14 * static_cast<double>(side_ * side_) / static_cast<double>(kernels_.lanes);
+    return 14 * static_cast<double>(shape_.height * shape_.width) /
+           static_cast<double>(kernels_.lanes);
   }
   std::size_t own_bytes() const override { return bytes_of(twiddles_); }
-  std::string describe() const override { return fmt::format("{0} x {0} in registers", side_); }
+  std::string describe() const override {
+    return fmt::format("{} x {} in registers", shape_.height, shape_.width);
+  }
 
   void run(const Bundle<T>& rows, bool inverse, Worker<T>& worker) const override {
     worker.ahead.pace = pace_for(kernels_, 1);
-    kernels_.squares[side_][inverse ? 1 : 0](rows.inputs, rows.outputs, rows.count,
-                                             twiddles_.data(), worker.ahead);
+    shape_.transforms[inverse ? 1 : 0](rows.inputs, rows.outputs, rows.count, twiddles_.data(),
+                                       worker.ahead);
   }
 
  private:
   const Kernels<T>& kernels_;
-  std::size_t side_;
+  const Rectangle<T>& shape_;
   Table<T> twiddles_;
 };
 
@@ -256,10 +259,8 @@ class ChirpFFT final : public RowFFT<T> {
 template <class T>
 std::unique_ptr<RowFFT<T>> make_complex_fft(const Kernels<T>& kernels, std::size_t length,
                                             std::size_t rows, Unused half) {
-  for (std::size_t side = 1; side <= max_square_side; ++side) {
-    if (side * side == length && kernels.squares[side][0] != nullptr) {
-      return std::make_unique<SquareFFT<T>>(kernels, side);
-    }
+  if (const Rectangle<T>* rectangle = kernels.find_rectangle(length)) {
+    return std::make_unique<RectangleFFT<T>>(kernels, *rectangle);
   }
   Planner planner(kernels);
   if (planner.needs_chirp(length)) {

@@ -112,7 +112,7 @@ class SlabRunner final : public PassRunner {
         }
       }
     };
-    core::parallel_for(slabs_, chunk_, workers_, run_range);
+    core::parallel_balanced(slabs_, chunk_, 1, workers_, run_range);
   }
 
  private:

@@ -9,7 +9,7 @@
 #include "fft/cpu/simd/columns-inl.hpp"
 #include "fft/cpu/simd/passes-inl.hpp"
 #include "fft/cpu/simd/products-inl.hpp"
-#include "fft/cpu/simd/square-inl.hpp"
+#include "fft/cpu/simd/rectangle-inl.hpp"
 #include "fft/cpu/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,10 +20,15 @@ constexpr void unroll(Kernels<T>& kernels) {
   ((kernels.unrolled[radix] = unrolled_kernels<T, radix>()), ...);
 }
 
-template <class T, std::size_t side>
-constexpr void add_square(Kernels<T>& kernels) {
-  if constexpr (lanes<T> == side || lanes<T> == 2 * side) {
-    kernels.squares[side] = {transform_squares<T, side, false>, transform_squares<T, side, true>};
+template <class T, std::size_t height, std::size_t width>
+constexpr Rectangle<T> rectangle() {
+  if constexpr (width <= lanes<T>) {
+    return {height,
+            width,
+            {transform_rectangles<T, height, width, false>,
+             transform_rectangles<T, height, width, true>}};
+  } else {
+    return {};
   }
 }
 
@@ -46,7 +51,8 @@ constexpr Kernels<T> make_kernels() {
                         .filter_real_in_place = filter_real_in_place<T, false>,
                         .filter_real_alike = filter_real_in_place<T, true>,
                         .multiply_rows = multiply_rows<T>,
-                        .untangle_row = untangle_row<T>};
+                        .untangle_row = untangle_row<T>,
+                        .untangle_strip = {untangle_strip<T, false>, untangle_strip<T, true>}};
   // Large radices pay only where there are registers to hold them.
   constexpr bool many_registers = HWY_ARCH_ARM_A64 != 0 || sizeof(Vector<T>) == 64;
   unroll<T, 1, 2, 4>(kernels);
@@ -58,8 +64,8 @@ constexpr Kernels<T> make_kernels() {
   }
   if constexpr (lanes<T> != 1 && many_registers) {
     unroll<T, 9, 10, 12, 16>(kernels);
-    add_square<T, 4>(kernels);
-    add_square<T, 8>(kernels);
+    kernels.rectangles = {rectangle<T, 4, 4>(), rectangle<T, 4, 8>(), rectangle<T, 8, 8>(),
+                          rectangle<T, 16, 8>()};
   }
   return kernels;
 }

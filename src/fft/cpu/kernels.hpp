@@ -14,7 +14,6 @@ namespace planum::fft::cpu {
 inline constexpr std::size_t max_lanes = 16;
 inline constexpr std::size_t max_unrolled_radix = 16;
 inline constexpr std::size_t max_radix = 61;
-inline constexpr std::size_t max_square_side = 8;
 inline constexpr std::size_t cache_line = 64;
 
 /// Two ranges of memory that will be needed next. The kernels fetch them a few lines at a time,
@@ -55,6 +54,9 @@ struct RadixKernels {
                Lookahead&) = nullptr;
   /// The last inverse pass, writing element i to `row + i * pitch`.
   void (*store)(const RadixPass<T>&, T* strip, T* row, std::size_t pitch, Lookahead&) = nullptr;
+  /// The last forward pass, writing `factor` times element i to `row + targets[i]`. It may be null.
+  void (*put)(const RadixPass<T>&, const T* strip, const std::ptrdiff_t* targets, T factor,
+              T* row) = nullptr;
   /// The last forward pass, a product with the strip `spectrum`, and the first inverse pass.
   void (*filter)(const RadixPass<T>&, T* strip, const T* spectrum, Lookahead&) = nullptr;
   /// The same with one spectrum, a row, for all lanes.
@@ -110,11 +112,19 @@ struct Columns {
   std::size_t strip_pitch = 0;
 };
 
-/// Transforms `count` rows of side * side points. The twiddles are a strip: element k holds
-/// exp(-2 pi i k j / length) in each lane j, counted modulo the side.
+/// Transforms of short rows, of height * width points.
 template <class T>
-using SquareKernel = void (*)(const T* const* inputs, T* const* outputs, std::size_t count,
-                              const T* twiddles, Lookahead&);
+struct Rectangle {
+  /// The twiddles are a strip: element k holds exp(-2 pi i k j / length) in each lane j, counted
+  /// modulo the width.
+  using Kernel = void (*)(const T* const* inputs, T* const* outputs, std::size_t count,
+                          const T* twiddles, Lookahead&);
+
+  std::size_t height = 0;
+  std::size_t width = 0;
+  /// Forward and inverse.
+  std::array<Kernel, 2> transforms{};
+};
 
 template <class T>
 struct Kernels {
@@ -123,8 +133,8 @@ struct Kernels {
   std::array<RadixKernels<T>, max_unrolled_radix + 1> unrolled{};
   /// Any odd radix up to max_radix.
   RadixKernels<T> odd{};
-  /// By side, forward and inverse; null where a square does not fit this instruction set.
-  std::array<std::array<SquareKernel<T>, 2>, max_square_side + 1> squares{};
+  /// Empty where one does not fit this instruction set.
+  std::array<Rectangle<T>, 4> rectangles{};
 
   /// Transposes a band out of `matrix` and multiplies it by its twiddles.
   void (*take_band)(const Band<T>&, const T* matrix, T* strip, Lookahead&) = nullptr;
@@ -168,6 +178,20 @@ struct Kernels {
   /// `weights` is a row that covers k <= length / 2, and `to` may be `from`.
   void (*untangle_row)(const T* from, const T* weights, T gain, std::size_t length,
                        T* to) = nullptr;
+  /// The same for every lane and all `length + 1` terms, in place: to the half spectrum, and from
+  /// it. Term k has its real parts at `places[2 * k]`.
+  std::array<void (*)(T* strip, const std::size_t* places, const T* weights, std::size_t length), 2>
+      untangle_strip{};
+
+  /// Null if this length has none.
+  const Rectangle<T>* find_rectangle(std::size_t length) const {
+    for (const Rectangle<T>& rectangle : rectangles) {
+      if (rectangle.height * rectangle.width == length && length != 0) {
+        return &rectangle;
+      }
+    }
+    return nullptr;
+  }
 };
 
 /// The kernels for the best instruction set of this CPU. T is float or double.

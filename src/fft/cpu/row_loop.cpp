@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/caches.hpp"
 #include "core/numbers.hpp"
 #include "core/threads.hpp"
 #include "fft/cpu/table.hpp"
@@ -19,13 +20,12 @@ constexpr std::size_t group_span_bytes = 4 * cache_line;
 constexpr std::size_t max_group_bytes = 512 << 10;
 
 /// Less work than this is not worth handing to another thread.
-constexpr double grain_cycles = 60e3;
+constexpr double grain_cycles = 40e3;
+/// The same for a part of a row, whose threads meet twice.
+constexpr double row_part_cycles = 240e3;
 constexpr double job_cycles = 10;
 
 constexpr std::size_t small_bundle_bytes = 16 << 10;
-
-/// Smaller operands stay in cache from call to call.
-constexpr double min_fetched_total = 256 << 10;
 
 /// Whether the rows lie closer together than the samples of one.
 bool is_interleaved(const Line& line, const core::Batch<3>& rows, std::size_t array) {
@@ -246,6 +246,9 @@ RowLoop<T>::RowLoop(RowLayout layout, const RowKernel& kernel, int max_threads)
           layout_.segments.block * reader_.parts(), layout_.produced * writer_.parts())))) {
   const Segments& segments = layout_.segments;
   const auto step_bytes = static_cast<std::size_t>(segments.step * writer_.parts()) * sizeof(T);
+  // Then an input and an output stay in the cache from call to call.
+  const bool is_small = static_cast<double>(job_count_) * static_cast<double>(2 * step_bytes) <=
+                        static_cast<double>(core::level2_bytes());
   if (rows_first_) {
     const std::size_t span =
         group_span_bytes / sizeof(T) / static_cast<std::size_t>(reader_.parts());
@@ -253,9 +256,7 @@ RowLoop<T>::RowLoop(RowLayout layout, const RowKernel& kernel, int max_threads)
     const auto rows = static_cast<std::size_t>(std::max<std::int64_t>(layout_.rows.count(), 1));
     group_size_ = core::round_up(std::min({span, std::bit_floor(fitting + 1), rows}), bundle_size_);
   } else if (layout_.input.stride == 1 && layout_.output.stride == 1 &&
-             bundle_size_ * step_bytes <= max_fetched_bytes &&
-             static_cast<double>(job_count_) * static_cast<double>(step_bytes) >
-                 min_fetched_total) {
+             bundle_size_ * step_bytes <= max_fetched_bytes && !is_small) {
     lookahead_bytes_ = bundle_size_ * step_bytes;
   }
 
@@ -265,7 +266,7 @@ RowLoop<T>::RowLoop(RowLayout layout, const RowKernel& kernel, int max_threads)
   workers_ = static_cast<int>(
       std::clamp<std::int64_t>(core::ceil_div(job_count_, grain_), 1, max_threads));
   // With too few rows to go round, the threads share each row.
-  const double row_threads = std::min<double>(kernel.cycles() / (4 * grain_cycles), max_threads);
+  const double row_threads = std::min<double>(kernel.cycles() / row_part_cycles, max_threads);
   if (row_threads >= 2 * workers_) {
     threads_per_row_ = static_cast<int>(row_threads);
     workers_ = 1;
@@ -288,7 +289,8 @@ void RowLoop<T>::run(const void* input, void* output, std::byte* workspace, Body
     T* memory = reinterpret_cast<T*>(workspace) + static_cast<std::size_t>(worker) * worker_size_;
     Range(*this, input, output, memory, begin).run(end - begin, body);
   };
-  core::parallel_for(job_count_, grain_, workers_, run_range);
+  core::parallel_balanced(job_count_, grain_, static_cast<std::int64_t>(group_size_), workers_,
+                          run_range);
 }
 
 template <class T>

@@ -38,6 +38,24 @@ class StripFFT {
     forward(begin() + 1, end(), strip, ahead);
   }
 
+  /// Whether `pass_through` serves this length.
+  bool passes_through() const { return pass_count() > 1 && steps_.back().kernels.put != nullptr; }
+
+  /// As `load`, but the last pass writes `factor` times element i to `output + targets[i]`.
+  void pass_through(const T* rows, std::size_t pitch, T* strip, const std::ptrdiff_t* targets,
+                    T factor, T* output) const {
+    Lookahead none;
+    begin()->kernels.load(begin()->pass, rows, pitch, strip, none);
+    for (const Step* step = begin() + 1; step != end(); ++step) {
+      if (step->pass.span == 1) {
+        step->kernels.put(step->pass, strip + step->offset, targets + step->row_offset / 2, factor,
+                          output);
+      } else {
+        step->kernels.forward(step->pass, strip + step->offset, none);
+      }
+    }
+  }
+
   /// The inverse transform, into such columns.
   void store(T* strip, T* rows, std::size_t pitch, Lookahead& ahead) const {
     inverse(begin() + 1, end(), strip, ahead);

@@ -1,12 +1,11 @@
 #include "matmul/cpu/gemm.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
+#include "core/caches.hpp"
 #include "core/dtypes.hpp"
 #include "core/numbers.hpp"
 
@@ -33,9 +32,7 @@ constexpr std::int64_t rows_size = lines_together * max_block_width;
 constexpr std::int64_t spare_size = lines_together * max_depth;
 
 std::int64_t block_bytes() {
-  static const std::int64_t bytes =
-      std::clamp<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, 128 << 10, 1 << 20);
-  return bytes;
+  return core::level2_bytes() / 2;
 }
 
 }  // namespace

@@ -136,7 +136,10 @@ void check(const Transforms& examples) {
   const auto lone = make_complex_fft(best_kernels<T>(), examples.length, 1);
   const auto batched = make_complex_fft(best_kernels<T>(), examples.length, max_lanes);
   check(examples, *lone, 1);
-  if (batched->describe() != lone->describe()) {
+  const auto real_method = [&](std::size_t rows) {
+    return make_real_fft(best_kernels<T>(), examples.length, rows, false)->describe();
+  };
+  if (batched->describe() != lone->describe() || real_method(max_lanes) != real_method(1)) {
     check(examples, *batched, max_lanes);
   }
 }
@@ -147,6 +150,79 @@ void check_transforms(std::size_t length) {
     check<float>(examples);
     check<double>(examples);
   });
+}
+
+/// Each row of a bundle, which is a power of two times the example, must get the bits that it gets
+/// alone. The rows are transformed in place, and the spare one must stay as it is.
+template <class T>
+void check_bundles(const RowFFT<T>& fft, const Example& example, bool inverse) {
+  Table<T> scratch(fft.scratch_size(1));
+  Worker<T> worker = {.scratch = scratch.data()};
+  const auto run = [&](std::size_t first, std::size_t count) {
+    std::vector<std::vector<T>> rows(count + 1);
+    std::vector<T*> pointers;
+    for (std::vector<T>& row : rows) {
+      for (const long double part : example.input) {
+        const auto exponent = static_cast<int>(first + pointers.size());
+        row.push_back(std::isnan(part) ? 0 : std::ldexp(static_cast<T>(part), exponent));
+      }
+      row.resize(std::max(row.size(), example.expected.size()));
+      pointers.push_back(row.data());
+    }
+    const std::vector<T> spare = rows.back();
+    fft.run({pointers.data(), pointers.data(), count}, inverse, worker);
+    EXPECT_EQ(rows.back(), spare);
+    return rows;
+  };
+  for (std::size_t count = 2; count <= fft.bundle_size(); ++count) {
+    const auto rows = run(0, count);
+    for (std::size_t row = 0; row < count; ++row) {
+      ASSERT_EQ(rows[row], run(row, 1)[0]) << row << " of " << count << ", " << fft.describe();
+    }
+  }
+}
+
+template <class T>
+void check_bundles(const Transforms& examples) {
+  const Kernels<T>& kernels = best_kernels<T>();
+  const std::size_t length = examples.length;
+  check_bundles(*make_complex_fft(kernels, length, max_lanes), examples.forward, false);
+  check_bundles(*make_complex_fft(kernels, length, max_lanes), examples.inverse, true);
+  check_bundles(*make_real_fft(kernels, length, max_lanes, false), examples.from_real, false);
+  check_bundles(*make_real_fft(kernels, length, max_lanes, true), examples.to_real, true);
+}
+
+/// Transforms two vectors of columns and three more, each another multiple of the example.
+template <class T>
+void check_columns(DType dtype, const Example& example, Direction direction) {
+  constexpr std::size_t columns = 2 * max_lanes + 3;
+  const std::size_t length = example.input.size() / 2;
+  const auto at = [](std::size_t scalar, std::size_t column) {
+    return 2 * (scalar / 2 * columns + column) + scalar % 2;
+  };
+  std::vector<T> matrix(2 * length * columns);
+  for (std::size_t scalar = 0; scalar < 2 * length; ++scalar) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      matrix[at(scalar, column)] =
+          std::ldexp(static_cast<T>(example.input[scalar]), static_cast<int>(column));
+    }
+  }
+  const ArraySpec spec(dtype, {static_cast<std::int64_t>(length), columns});
+  const View view(matrix.data(), spec);
+  FFT plan(spec, {.axes = {0}, .norm = Norm::ortho});
+  plan.execute(view, view, direction);
+  Scalars expected = example.expected;
+  for (long double& part : expected) {
+    part /= std::sqrt(static_cast<long double>(length));
+  }
+  for (std::size_t column = 0; column < columns; ++column) {
+    std::vector<T> terms(2 * length);
+    for (std::size_t scalar = 0; scalar < terms.size(); ++scalar) {
+      terms[scalar] = std::ldexp(matrix[at(scalar, column)], -static_cast<int>(column));
+    }
+    ASSERT_LE(error_of(terms, expected, norm(expected)), allowed_error(length, 1))
+        << "column " << column << ", " << plan.describe();
+  }
 }
 
 /// Checks the last of `rows` copies of a signal.
@@ -213,6 +289,29 @@ TEST(CpuLengths, EveryShortTransformIsAccurate) {
 TEST(CpuLengths, LongTransformsAreAccurate) {
   for (const std::size_t length : long_lengths) {
     check_transforms(length);
+  }
+}
+
+TEST(CpuLengths, ARowDoesNotDependOnItsBundle) {
+  for (const std::size_t length : {2, 6, 16, 32, 50, 64, 128, 256}) {
+    const Transforms examples(length);
+    for_each_target([&] {
+      check_bundles<float>(examples);
+      check_bundles<double>(examples);
+    });
+  }
+}
+
+// Their last passes have many radices, and the longer ones go piece by piece.
+TEST(CpuLengths, ColumnsAreAccurate) {
+  for (const std::size_t length : {16, 18, 27, 32, 49, 64, 81, 100, 143, 144, 216, 256, 625, 768}) {
+    const Transforms examples(length);
+    for_each_target([&] {
+      check_columns<float>(DType::complex64, examples.forward, Direction::forward);
+      check_columns<float>(DType::complex64, examples.inverse, Direction::inverse);
+      check_columns<double>(DType::complex128, examples.forward, Direction::forward);
+      check_columns<double>(DType::complex128, examples.inverse, Direction::inverse);
+    });
   }
 }
 

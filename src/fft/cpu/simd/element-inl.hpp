@@ -226,6 +226,19 @@ PLANUM_INLINE Vector<T> load_halves(const T* lower, [[maybe_unused]] const T* up
   }
 }
 
+template <class T>
+PLANUM_INLINE void store_halves(Vector<T> value, T* lower, [[maybe_unused]] T* upper) {
+  if constexpr (lanes<T> == 1) {
+    hn::StoreU(value, Tag<T>(), lower);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Half<Tag<T>> half;
+    hn::StoreU(hn::LowerHalf(half, value), half, lower);
+    hn::StoreU(hn::UpperHalf(half, value), half, upper);
+#endif
+  }
+}
+
 /// With AVX2, single lanes cross between the halves of a vector slowly, and whole halves quickly.
 template <class T>
 constexpr bool moves_halves = sizeof(Vector<T>) == 32;

@@ -68,6 +68,16 @@ struct InverseToRow {
   }
 };
 
+template <class T>
+struct ToTargets {
+  T* row;
+  const std::ptrdiff_t* targets;
+  Vector<T> factor;
+  PLANUM_INLINE void operator()(std::size_t k, Element<T> value) const {
+    store_interleaved(scaled(value, factor), row + targets[k]);
+  }
+};
+
 /// Takes the results of a forward butterfly, and serves their products to an inverse one.
 template <class T, bool alike>
 struct Product {
@@ -129,6 +139,25 @@ void store_pass(const RadixPass<T>& pass, T* strip, T* row, std::size_t pitch, L
   }
 }
 
+template <class T, std::size_t radix>
+void put_pass(const RadixPass<T>& pass, const T* strip, const std::ptrdiff_t* targets, T factor,
+              T* row) {
+  const std::size_t blocks = pass.blocks;
+  const T* twiddles = pass.twiddles;
+  std::size_t block = 0;
+  if (!pass.first_is_twiddled) {
+    transform<radix, T>(FromStrip<T, false, false>{strip, element_size<T>, twiddles},
+                        ToTargets<T>{row, targets, splat(factor)});
+    block = 1;
+  }
+  for (; block < blocks; ++block) {
+    transform<radix, T>(
+        FromStrip<T, false, true>{strip + block * radix * element_size<T>, element_size<T>,
+                                  twiddles + 2 * (radix - 1) * block},
+        ToTargets<T>{row, targets + block * radix, splat(factor)});
+  }
+}
+
 template <class T, std::size_t radix, bool alike, bool with_twiddles>
 PLANUM_INLINE void filter_block(T* block, const T* twiddles, const T* spectrum, Lookahead& ahead) {
   Registers<radix, T> terms;
@@ -163,6 +192,7 @@ constexpr RadixKernels<T> unrolled_kernels() {
           .inverse = strip_pass<T, radix, true>,
           .load = load_pass<T, radix>,
           .store = store_pass<T, radix>,
+          .put = put_pass<T, radix>,
           .filter = filter_pass<T, radix, false>,
           .filter_alike = filter_pass<T, radix, true>};
 }

@@ -6,6 +6,7 @@
 #define PLANUM_FFT_CPU_PRODUCTS_INL
 #endif
 
+#include <array>
 #include <cstddef>
 
 #include "fft/cpu/roots.hpp"
@@ -148,19 +149,47 @@ void multiply_rows(const T* a, const T* b, std::size_t length, T* to) {
 }
 
 // The weight of term length - k is the conjugate of term k's, so one product serves both.
+/// Terms k and length - k.
+template <class T>
+PLANUM_INLINE std::array<Element<T>, 2> untangled(Element<T> low, Element<T> high,
+                                                  Element<T> weight, T gain) {
+  const Element<T> change = multiply(subtract_conjugate(low, high), weight);
+  const Element<T> new_low = {hn::Add(change.re, high.re), hn::Sub(change.im, high.im)};
+  const Element<T> new_high = {hn::Sub(low.re, change.re), hn::Sub(change.im, low.im)};
+  return {scaled(new_low, splat(gain)), scaled(new_high, splat(gain))};
+}
+
+template <class T, bool to_real>
+void untangle_strip(T* strip, const std::size_t* places, const T* weights, std::size_t length) {
+  T* end = strip + places[2 * length];
+  const Element<T> first = load(strip);
+  if constexpr (to_real) {
+    const Vector<T> last = load(end).re;
+    store(Element<T>{hn::Add(first.re, last), hn::Sub(first.re, last)}, strip);
+  } else {
+    store(Element<T>{hn::Add(first.re, first.im), splat(T{0})}, strip);
+    store(Element<T>{hn::Sub(first.re, first.im), splat(T{0})}, end);
+  }
+  for (std::size_t k = 1; 2 * k <= length; ++k) {
+    T* low = strip + places[2 * k];
+    T* high = strip + places[2 * (length - k)];
+    const auto [new_low, new_high] =
+        untangled<T>(load(low), load(high), splat_complex(weights + 2 * k), to_real ? 2 : 1);
+    store(new_low, low);
+    store(new_high, high);
+  }
+}
+
 template <class T>
 void untangle_row(const T* from, const T* weights, T gain, std::size_t length, T* to) {
   std::size_t k = 1;
   for (; 2 * (k + lanes<T> - 1) <= length; k += lanes<T>) {
     const std::size_t far = 2 * (length - k - (lanes<T> - 1));
-    const Element<T> low = load_interleaved(from + 2 * k);
-    const Element<T> high = load_interleaved<true>(from + far);
-    const Element<T> change =
-        multiply(subtract_conjugate(low, high), load_interleaved(weights + 2 * k));
-    const Element<T> new_low = {hn::Add(change.re, high.re), hn::Sub(change.im, high.im)};
-    const Element<T> new_high = {hn::Sub(low.re, change.re), hn::Sub(change.im, low.im)};
-    store_interleaved(scaled(new_low, splat(gain)), to + 2 * k);
-    store_interleaved<true>(scaled(new_high, splat(gain)), to + far);
+    const auto [low, high] =
+        untangled(load_interleaved(from + 2 * k), load_interleaved<true>(from + far),
+                  load_interleaved(weights + 2 * k), gain);
+    store_interleaved(low, to + 2 * k);
+    store_interleaved<true>(high, to + far);
   }
   for (; 2 * k <= length; ++k) {
     const std::size_t far = 2 * (length - k);

@@ -28,19 +28,6 @@ constexpr std::size_t tiles_together = moves_halves<T> ? 4 : 1;
 template <class T>
 constexpr std::size_t upper_row = lanes<T> / 2;
 
-template <class T>
-PLANUM_INLINE void store_halves(Vector<T> value, T* lower, [[maybe_unused]] T* upper) {
-  if constexpr (lanes<T> == 1) {
-    hn::StoreU(value, Tag<T>(), lower);
-  } else {
-#if HWY_TARGET != HWY_SCALAR
-    const hn::Half<Tag<T>> half;
-    hn::StoreU(hn::LowerHalf(half, value), half, lower);
-    hn::StoreU(hn::UpperHalf(half, value), half, upper);
-#endif
-  }
-}
-
 /// Transposes squares of `side` by `side` runs of lanes. A square's rows are `run` vectors apart.
 template <std::size_t side, std::size_t run, class T>
 PLANUM_INLINE void transpose_squares(TileVectors<T>& vectors) {
