@@ -124,7 +124,9 @@ def test_a_gpu_packs_small_operands_of_a_large_result(dtypes):
 def test_a_pair_needs_no_temporary_of_an_operands_size():
     a, b = np.empty((200, 200, 200), "float32"), np.empty((24, 200), "float32")
     for text in ("adb,cd->cba", "abd,cd->bca", "dab,cd->acb"):
-        assert Einsum(text, a, b).memory_needs().total < a.nbytes / 8
+        # Each thread has blocks of its own.
+        plan = Einsum(text, a, b, execution={"name": "cpu", "num_threads": 1})
+        assert plan.memory_needs().total < a.nbytes / 8
 
 
 @pytest.mark.parametrize(
