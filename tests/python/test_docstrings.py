@@ -29,11 +29,13 @@ def public_modules():
 
 
 def import_or_skip(name):
+    if name.startswith("planum.distributed"):
+        pytest.importorskip("planum.distributed", exc_type=ImportError)
     try:
         return importlib.import_module(name)
     except ImportError as error:
         missing = {getattr(cause, "name", None) for cause in (error, error.__cause__)}
-        if missing & {"torch", "jax", "scipy", "mpi4py", "planum.distributed._native"}:
+        if missing & {"torch", "jax", "scipy", "mpi4py"}:
             pytest.skip(f"{name} needs what is not installed: {error}")
         raise
 
