@@ -1,5 +1,6 @@
 """Keeps arrays alive while queued GPU work uses them."""
 
+import atexit
 import os
 import threading
 import time
@@ -32,6 +33,7 @@ class _Retention:
         self._lock = threading.RLock()
         self._has_pending = threading.Event()
         self._sweeper: threading.Thread | None = None
+        self._may_sweep = not _IS_SANITIZED
 
     def retain(self, tensors: Sequence[Tensor], stream: Stream, gpu: int) -> None:
         """Holds `tensors` until the work that is now queued on `stream` has ended."""
@@ -66,7 +68,7 @@ class _Retention:
 
     def _wake_sweeper(self) -> None:
         self._has_pending.set()
-        if self._sweeper is None and not _IS_SANITIZED:
+        if self._sweeper is None and self._may_sweep:
             self._sweeper = threading.Thread(target=self._sweep, name="planum", daemon=True)
             self._sweeper.start()
 
@@ -75,6 +77,8 @@ class _Retention:
         while self._has_pending.wait():
             time.sleep(_SWEEP_SECONDS)
             with self._lock:
+                if not self._may_sweep:
+                    return
                 try:
                     self._drop_finished()
                 except DeviceError:  # The GPU has failed, and the next call will say so.
@@ -84,5 +88,15 @@ class _Retention:
                 if not self._pending:
                     self._has_pending.clear()
 
+    def stop_sweeping(self) -> None:
+        """PyTorch drops the GIL as it frees a tensor, and aborts if Python has ended meanwhile."""
+        self._may_sweep = False
+        # A forked child has no sweeper, and may have inherited a held lock.
+        if self._sweeper is not None and self._sweeper.is_alive():
+            with self._lock:  # Waits for a sweep that is under way.
+                pass
 
-retain = _Retention().retain
+
+_retention = _Retention()
+atexit.register(_retention.stop_sweeping)
+retain = _retention.retain

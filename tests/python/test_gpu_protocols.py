@@ -198,6 +198,34 @@ def test_a_dropped_operand_lasts_until_its_work_ends(driver, held):
     assert released() is None
 
 
+def test_exit_waits_for_an_array_that_is_being_freed():
+    done = run_python(
+        """
+import threading, time, numpy, planum
+from planum._retention import retain
+
+class Owner:
+    # As PyTorch does, this drops the GIL while it is freed.
+    def __del__(self):
+        is_freeing.set()
+        time.sleep(0.2)
+        print("freed by", threading.current_thread().name, flush=True)
+
+is_freeing = threading.Event()
+memory = planum.Tensor.from_array(numpy.ones(4, "float32")).to("cuda")
+x = planum._core.from_address(memory.data_ptr, "float32", (4,), (4,), 0, Owner())
+stream = planum._core.Stream(0)
+# No sweep may come before `x` is dropped here.
+with retain.__self__._lock:
+    retain([x], stream, 0)
+    del x
+stream.mark(0).wait()
+assert is_freeing.wait(60)
+"""
+    )
+    assert done.stdout + done.stderr == "freed by planum\n"
+
+
 def test_blocking_waits_for_the_work(driver):
     out = on_gpu(np.zeros_like(X))
     address = out.__cuda_array_interface__["data"][0]
