@@ -46,7 +46,8 @@ using Path = std::vector<std::vector<int>>;
 struct PathOptions {
   /// In place of a search.
   std::optional<Path> path = {};
-  /// How many greedy paths with random choices are tried; by default a few.
+  /// How many greedy paths with random choices are tried; by default one for every 12
+  /// operands, up to 6.
   std::optional<int> restarts = {};
   std::uint64_t seed = 0;
 };

@@ -26,6 +26,9 @@ namespace {
 // Long enough to bridge the gap between the calls of a loop, short enough to leave idle cores idle.
 constexpr std::chrono::microseconds spin_time(100);
 
+/// Each has a bit in a word.
+constexpr int most_shares = 64;
+
 template <typename Condition>
 bool spin_until(const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + spin_time;
@@ -241,7 +244,6 @@ void parallel_for(std::int64_t count, std::int64_t grain, int max_workers, Range
 }
 
 void parallel_shares(std::int64_t count, std::int64_t grain, int max_workers, RangeBody body) {
-  constexpr int most_shares = 64;
   const std::int64_t worthwhile =
       std::clamp<std::int64_t>(count / std::max<std::int64_t>(grain, 1), 1, most_shares);
   const int shares = std::min({static_cast<int>(worthwhile), max_workers, get_num_threads()});
@@ -272,16 +274,16 @@ void parallel_balanced(std::int64_t count, std::int64_t grain, std::int64_t unit
                        RangeBody body) {
   constexpr std::int64_t few_grains = 8;
   const std::int64_t grains = ceil_div(count, grain);
+  const auto workers = static_cast<int>(std::min<std::int64_t>(grains, max_workers));
   // Shares of whole grains would be no finer, and could not make up for a slow thread.
-  if (grains > few_grains * max_workers || grain == unit) {
-    parallel_for(count, grain, max_workers, body);
+  if (grains > few_grains * workers || grain == unit || workers > most_shares) {
+    parallel_for(count, grain, workers, body);
     return;
   }
-  parallel_shares(ceil_div(count, unit), 1,
-                  static_cast<int>(std::min<std::int64_t>(grains, max_workers)),
-                  [&](std::int64_t begin, std::int64_t end, int worker) {
-                    body(begin * unit, std::min(end * unit, count), worker);
-                  });
+  const auto run_units = [&](std::int64_t begin, std::int64_t end, int worker) {
+    body(begin * unit, std::min(end * unit, count), worker);
+  };
+  parallel_shares(ceil_div(count, unit), 1, workers, run_units);
 }
 
 }  // namespace planum::core

@@ -76,6 +76,13 @@ TEST_F(Threads, BalanceAFewGrainsInWholeUnits) {
   EXPECT_GT(ranges_of(1281).size(), 2);
 }
 
+TEST_F(Threads, BalancedWorkHasARangeForEachOfManyThreads) {
+  set_num_threads(70);
+  std::atomic<int> ranges = 0;
+  parallel_balanced(140, 2, 1, 70, [&](auto, auto, int) { ++ranges; });
+  EXPECT_EQ(ranges, 70);
+}
+
 TEST_F(Threads, CoverEachItemOnce) {
   for (const std::int64_t count : {0, 1, 7, 1000, 100003}) {
     EXPECT_TRUE(covers_each_item_once(count, 3));

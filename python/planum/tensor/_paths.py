@@ -32,7 +32,8 @@ class PathSearch:
     """How a path is sought for more than 9 operands. Fewer always get the best one.
 
     Attributes:
-        restarts: How many greedy paths with random choices are tried; by default a few.
+        restarts: How many greedy paths with random choices are tried; by default one for every
+            12 operands, up to 6.
         seed: Of those choices.
     """
 
