@@ -34,6 +34,21 @@ def test_types(place, dtype):
     assert_matches(result, alpha * widened(a) @ widened(b) - 0.5 * widened(c), dtype)
 
 
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("size", [2, 130])
+@pytest.mark.parametrize("engine", ["packed", "openblas"])
+def test_a_product_times_zero_is_not_read(dtype, size, engine):
+    a = np.full((size, size), np.nan, dtype)
+    out = a.copy()
+    try:
+        linalg.matmul(a, a, alpha=0, out=out, execution={"name": "cpu", "engine": engine})
+    except ValueError as error:
+        if "OpenBLAS" in str(error) or "takes this CPU for" in str(error):
+            pytest.skip(str(error))
+        raise
+    assert np.array_equal(out, np.zeros_like(a))
+
+
 def test_integers_are_exact(place):
     a, b = random_array((M, K), "int8"), random_array((K, N), "int8")
     result = advanced.matmul(place(a), place(b), options={"compute_type": 72})

@@ -42,7 +42,8 @@ class BlasProduct final : public StepRunner {
     const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
     const int m = narrow(extent(step_.out, -2));
     const int n = narrow(extent(step_.out, -1));
-    const int k = narrow(extent(b, -2));
+    // OpenBLAS's kernels for small matrices would read the operands, and spread their NaNs.
+    const int k = run.alpha == 0.0 ? 0 : narrow(extent(b, -2));
     const int lda = narrow(layouts[0].leading_dimension);
     const int ldb = narrow(layouts[1].leading_dimension);
     const int ldc = narrow(layouts[2].leading_dimension);
